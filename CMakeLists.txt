@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.22)
+project(twiddle VERSION 0.1.0 LANGUAGES CXX)
+
+option(TWIDDLE_CLI "Build the twiddle command" ${PROJECT_IS_TOP_LEVEL})
+option(TWIDDLE_PYTHON "Build the Python extension" OFF)
+option(TWIDDLE_TESTS "Build the C++ tests and examples" OFF)
+option(TWIDDLE_AUDIO_FILES "Read audio files, with libsndfile and soxr" ON)
+option(TWIDDLE_WERROR "Treat compiler warnings as errors" OFF)
+set(TWIDDLE_ISAS "all" CACHE STRING "Instruction sets: all, native, or a list like avx2;baseline")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+include(cmake/isas.cmake)
+
+# What every source of ours compiles with. Each FMA is written out, so that loop bodies and tails
+# round alike.
+add_library(twiddle_internal INTERFACE)
+target_include_directories(twiddle_internal INTERFACE include src)
+target_compile_definitions(twiddle_internal INTERFACE TWIDDLE_BUILT_ISAS="${TWIDDLE_ISA_NAMES}")
+target_compile_options(twiddle_internal INTERFACE
+  -ffp-contract=off -Wall -Wextra -Wpedantic $<$<BOOL:${TWIDDLE_WERROR}>:-Werror>)
+target_link_libraries(twiddle_internal INTERFACE fmt::fmt)
+
+add_subdirectory(src)
+if(TWIDDLE_CLI)
+  add_subdirectory(cli)
+endif()
+if(TWIDDLE_PYTHON)
+  add_subdirectory(python/bindings)
+endif()
+if(TWIDDLE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  add_subdirectory(examples)
+endif()

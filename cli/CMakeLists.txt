@@ -1,0 +1,9 @@
+add_executable(twiddle_cli arguments.cpp bench.cpp console.cpp info.cpp main.cpp mel.cpp outputs.cpp)
+set_target_properties(twiddle_cli PROPERTIES
+  OUTPUT_NAME twiddle RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_link_libraries(twiddle_cli PRIVATE
+  twiddle twiddle_internal twiddle_io twiddle_measure twiddle_pictures
+  CLI11::CLI11 nlohmann_json::nlohmann_json)
+if(SKBUILD)
+  install(TARGETS twiddle_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+endif()

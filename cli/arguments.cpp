@@ -1,0 +1,153 @@
+// The whole command line. CLI11 is slow to compile, so only this file sees it.
+#include <CLI/CLI.hpp>
+
+#include "commands.h"
+#include "console.h"
+#include "core/check.h"
+#include "core/text.h"
+#include "core/thread_count.h"
+#include "twiddle/audio.h"
+#include "twiddle/system.h"
+
+namespace twiddle::cli {
+namespace {
+
+/// Accepts a decimal integer in a range. CLI11 on its own would read "010" as octal.
+CLI::Validator between(Index lowest, Index highest = std::numeric_limits<Index>::max()) {
+  const auto check = [=](std::string& text) -> std::string {
+    const std::optional<Index> value = parse_integer<Index>(trim(text));
+    if (value && *value >= lowest && *value <= highest) {
+      text = std::to_string(*value);
+      return "";
+    }
+    return fmt::format("got {}; expected a whole number {}", quote(text),
+                       highest == std::numeric_limits<Index>::max()
+                           ? fmt::format("of at least {}", lowest)
+                           : fmt::format("from {} to {}", lowest, highest));
+  };
+  return {check, ""};
+}
+
+/// Accepts what `parse` does not throw for.
+template <class Parse>
+CLI::Validator accepted_by(Parse parse) {
+  const auto check = [parse](const std::string& text) -> std::string {
+    try {
+      parse(text);
+      return "";
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  return {check, ""};
+}
+
+/// An option that takes one comma-separated list.
+template <class T>
+CLI::Option* add_list(CLI::App& app, const char* name, std::vector<T>& list, const char* help) {
+  return app.add_option(name, list, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("N,...");
+}
+
+CLI::App* add_mel(CLI::App& app, MelOptions& options) {
+  CLI::App& mel = *app.add_subcommand("mel", "Turn audio files into log-mel features");
+  mel.add_option("IN", options.inputs, "WAV, FLAC, Ogg or MP3 files; - is standard input")
+      ->required();
+  CLI::Option* output =
+      mel.add_option("-o,--output", options.output, "The .npy file to write; - is standard output")
+          ->type_name("FILE");
+  mel.add_option("--out-dir", options.out_dir, "Write NAME.npy here for each input (default: .)")
+      ->type_name("DIR")
+      ->excludes(output);
+  mel.add_option("--png", options.png, "Draw the features; alone, it writes no .npy")
+      ->type_name("FILE");
+  mel.add_option("--preset", options.preset, "The recipe (default: whisper)")
+      ->type_name("NAME")
+      ->check(CLI::IsMember(audio::preset_names()));
+  mel.add_option("--n-mels", options.n_mels, "Mel bands (Whisper: 80, or 128 for large-v3)")
+      ->transform(between(1));
+  mel.add_option("--pad-to", options.pad_to, "Pad or cut to this many samples (Whisper: 480000)")
+      ->transform(between(1));
+  mel.add_option("--device", options.device, "cpu, cuda[:n], webgpu[:n], auto, or a list: cuda,cpu")
+      ->check(accepted_by([](const std::string& text) { return DevicePreference(text); }));
+  mel.add_option("--threads", options.threads, "The most CPU threads to use")
+      ->transform(between(1, kMaxThreads));
+  mel.footer("Example:\n  twiddle mel speech.wav -o speech.npy --png speech.png");
+  return &mel;
+}
+
+CLI::App* add_bench(CLI::App& app, BenchOptions& options, std::vector<std::string>& devices) {
+  measure::BenchOptions& settings = options.bench;
+  CLI::App& bench =
+      *app.add_subcommand("bench", "Check the kernels against float64, and time them");
+  bench.add_option("KERNEL", settings.kernels, "The kernels to run (default: all)")
+      ->check(CLI::IsMember(measure::bench_kernels()));
+  add_list(bench, "--n-fft", settings.n_fft, "Transform lengths")->transform(between(1));
+  add_list(bench, "--batch", settings.batch, "Batch sizes")->transform(between(1));
+  add_list(bench, "--devices", devices, "Devices (default: cpu)")
+      ->type_name("NAME,...")
+      ->check(accepted_by(Device::parse));
+  add_list(bench, "--threads", settings.threads, "CPU thread counts (default: 1)")
+      ->transform(between(1, kMaxThreads));
+  bench.add_option("--iters", settings.iters, "Timed samples (default: 20)")->transform(between(1));
+  bench.add_option("--warmup", settings.warmup, "Untimed calls before them (default: 3)")
+      ->transform(between(0));
+  bench.add_option("--seed", settings.seed, "For the random data (default: 0)")
+      ->transform(between(0));
+  bench.add_flag("--forward-only", settings.forward_only, "Leave out inverse transforms");
+  bench.add_option("--json", options.json, "Write the report; - is standard output")
+      ->type_name("FILE");
+  bench.add_option("--html", options.html, "Write a page with charts")->type_name("FILE");
+  bench.footer("Example:\n  twiddle bench mel --batch 1,16 --threads 1,2 --html bench.html");
+  return &bench;
+}
+
+void add_info(CLI::App& app, InfoOptions& options) {
+  CLI::App& info = *app.add_subcommand("info", "Show what this build can do on this machine");
+  info.add_flag("--json", options.json, "Print JSON");
+  info.footer("Example:\n  twiddle info --json");
+}
+
+std::function<int()> printing(std::string text) {
+  return [text = std::move(text)] {
+    print(text);
+    return 0;
+  };
+}
+
+}  // namespace
+
+std::function<int()> parse_arguments(int argc, const char* const* argv) {
+  CLI::App app("Fused compute kernels", "twiddle");
+  app.set_version_flag("--version", "twiddle " + version());
+  app.require_subcommand(0, 1);
+  app.footer("Example:\n  twiddle mel speech.wav -o speech.npy");
+  MelOptions mel;
+  BenchOptions bench;
+  InfoOptions info;
+  std::vector<std::string> devices = {"cpu"};
+  const CLI::App* mel_command = add_mel(app, mel);
+  const CLI::App* bench_command = add_bench(app, bench, devices);
+  add_info(app, info);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return printing(app.help());
+  } catch (const CLI::CallForVersion& request) {
+    return printing(fmt::format("{}\n", request.what()));
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (app.get_subcommands().empty()) throw UsageError("a subcommand is required");
+  if (mel_command->parsed()) return [mel] { return run_mel(mel); };
+  if (bench_command->parsed()) {
+    bench.bench.devices.clear();
+    std::ranges::transform(devices, std::back_inserter(bench.bench.devices), Device::parse);
+    return [bench] { return run_bench(bench); };
+  }
+  return [info] { return run_info(info); };
+}
+
+}  // namespace twiddle::cli

@@ -1,0 +1,51 @@
+// The subcommands, as plain options and a function that returns the exit status.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "measure/bench.h"
+
+namespace twiddle::cli {
+
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;
+
+/// The command line is wrong in itself, whatever the files hold.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct MelOptions {
+  std::vector<std::string> inputs;
+  std::optional<std::string> output;
+  std::optional<std::string> out_dir;
+  std::optional<std::string> png;
+  std::string preset = "whisper";
+  std::optional<Index> n_mels;
+  std::optional<Index> pad_to;
+  std::string device = "cpu";
+  int threads = 0;
+};
+int run_mel(const MelOptions& options);
+
+struct BenchOptions {
+  measure::BenchOptions bench;
+  std::optional<std::string> json;
+  std::optional<std::string> html;
+};
+int run_bench(const BenchOptions& options);
+
+struct InfoOptions {
+  bool json = false;
+};
+int run_info(const InfoOptions& options);
+
+/// The command that the arguments ask for, ready to run. Throws `UsageError`.
+std::function<int()> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace twiddle::cli

@@ -1,0 +1,24 @@
+// The files that a subcommand was asked to write.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/atomic_file.h"
+
+namespace twiddle::cli {
+
+using OptionalPath = std::optional<std::string>;
+
+inline bool is_standard_output(const OptionalPath& path) {
+  return path == "-" || path == "/dev/stdout";
+}
+
+std::optional<AtomicFile> open_output(const OptionalPath& path);
+
+/// Throws `UsageError` if two outputs are one file, or if an output is an input.
+void require_distinct(const std::vector<std::string>& inputs,
+                      const std::vector<OptionalPath>& outputs);
+
+}  // namespace twiddle::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace twiddle {
+
+/// The library's version, such as "0.1.0".
+std::string version();
+
+/// What this build can do on this machine.
+struct SystemInfo {
+  std::string cpu;                          ///< The processor's model name.
+  std::string isa;                          ///< The instruction set in use.
+  std::vector<std::string> available_isas;  ///< Those that TWIDDLE_ISA may name here, best first.
+  std::vector<std::string> built_isas;      ///< Those compiled in, best first.
+  int threads = 0;                          ///< The default thread count.
+  std::string compiler;
+};
+
+SystemInfo system_info();
+
+}  // namespace twiddle

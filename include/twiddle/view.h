@@ -1,0 +1,75 @@
+#pragma once
+
+#include <concepts>
+#include <ranges>
+#include <type_traits>
+
+#include "twiddle/device.h"
+#include "twiddle/shape.h"
+
+namespace twiddle {
+
+/// The shape and strides of a view, apart from its memory.
+class Layout {
+ public:
+  Layout() : Layout(Shape{0}) {}
+  explicit Layout(const Shape& shape) : shape_(shape), strides_(dense_strides(shape)) {}
+  /// Throws if the ranks differ, or if the farthest offset overflows.
+  Layout(const Shape& shape, const Strides& strides);
+
+  const Shape& shape() const { return shape_; }
+  const Strides& strides() const { return strides_; }
+  int rank() const { return shape_.rank(); }
+  Index size() const { return shape_.elements(); }
+
+  /// Whether the elements lie in C order with no gaps.
+  bool is_dense() const;
+
+ private:
+  Shape shape_;
+  Strides strides_;
+};
+
+/// A strided window on memory that someone else owns. `View<const T>` is read-only.
+template <class T>
+class View : public Layout {
+ public:
+  View() = default;
+  View(T* data, const Layout& layout, Device device = Device::cpu())
+      : Layout(layout), data_(data), device_(device) {}
+  View(T* data, const Shape& shape, Device device = Device::cpu())
+      : View(data, Layout(shape), device) {}
+  View(T* data, const Shape& shape, const Strides& strides, Device device = Device::cpu())
+      : View(data, Layout(shape, strides), device) {}
+
+  /// One axis over a `std::vector`, `std::span` or other contiguous range.
+  template <std::ranges::contiguous_range Range>
+    requires std::same_as<std::ranges::range_value_t<Range>, std::remove_const_t<T>> &&
+             (std::is_const_v<T> || std::ranges::borrowed_range<Range>)
+  View(Range&& range)
+      : View(std::ranges::data(range), Shape{static_cast<Index>(std::ranges::size(range))}) {}
+
+  /// A read-only view of a writable one.
+  template <class U>
+    requires std::same_as<const U, T>
+  View(const View<U>& other) : View(other.data(), other.layout(), other.device()) {}
+
+  /// The address of element (0, ..., 0). The host may follow it only if `device()` is the CPU.
+  T* data() const { return data_; }
+  Device device() const { return device_; }
+  const Layout& layout() const { return *this; }
+
+  /// One element of a view on the CPU, by one unchecked index per axis.
+  T& operator()(std::integral auto... indices) const {
+    Index offset = 0;
+    int axis = 0;
+    ((offset += static_cast<Index>(indices) * strides()[axis++]), ...);
+    return data_[offset];
+  }
+
+ private:
+  T* data_ = nullptr;
+  Device device_;
+};
+
+}  // namespace twiddle

@@ -1,0 +1,14 @@
+// The private extension `twiddle._core`. python/twiddle holds the API, and `_core.pyi` the types.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace twiddle::python {
+
+namespace nb = nanobind;
+
+void bind_arrays(nb::module_& module);
+void bind_audio(nb::module_& module);
+void bind_measure(nb::module_& module);
+
+}  // namespace twiddle::python

@@ -1,0 +1,1 @@
+"""`python -m twiddle.bench`: our kernels beside every installed peer. No part of the API."""

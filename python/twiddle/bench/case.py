@@ -1,0 +1,34 @@
+"""What a kernel supplies to join the benchmark."""
+
+import argparse
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from numpy.typing import NDArray
+
+Call = Callable[[], Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Implementation:
+    name: str
+    """Ours is "twiddle". A peer's is the module to import, and is listed if it is absent."""
+    prepare: Callable[[str, int], Call]
+    """Plans for a device and a thread count, puts the data there, and returns the call to time."""
+    devices: tuple[str, ...] = ("cpu",)
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """One kernel at one size."""
+
+    row: dict[str, Any]
+    """The fields that describe the case, from `kernel` to `dtype`."""
+    implementations: list[Implementation]
+    error: Callable[[NDArray[Any]], float]
+    """A result's distance from float64."""
+    most_error: float
+
+
+Cases = Callable[[argparse.Namespace], Iterator[Case]]

@@ -1,0 +1,119 @@
+"""The arguments of `python -m twiddle.bench`, and its report."""
+
+import argparse
+import json
+import platform
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from twiddle import _core
+from twiddle.bench import contest, mel
+from twiddle.bench.case import Cases
+
+KERNELS: dict[str, Cases] = {"mel": mel.cases}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"twiddle.bench: {message} (see --help)\n")
+
+
+def _whole(lowest: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.strip().isdecimal() or not lowest <= int(text) < 2**63:
+            raise argparse.ArgumentTypeError(
+                f"got {text!r}; expected a whole number of at least {lowest}"
+            )
+        return int(text)
+
+    return parse
+
+
+def _list_of(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    return lambda text: [parse(item) for item in text.split(",")]
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="python -m twiddle.bench",
+        description="Check and time twiddle's kernels beside every installed peer.",
+        epilog="Example: python -m twiddle.bench mel --batch 1 --html bench.html",
+    )
+    counts = _list_of(_whole(1))
+    add = parser.add_argument
+    add("kernels", nargs="*", metavar="KERNEL", help=f"{', '.join(KERNELS)} (default: all)")
+    add("--n-fft", type=counts, metavar="N,...", help="transform lengths")
+    add("--batch", type=counts, metavar="N,...", help="batch sizes")
+    add(
+        "--devices",
+        type=_list_of(str.strip),
+        default=["cpu"],
+        metavar="NAME,...",
+        help="(default: cpu)",
+    )
+    add("--threads", type=counts, default=[1], metavar="N,...", help="CPU threads (default: 1)")
+    add("--iters", type=_whole(1), default=20, help="timed samples (default: 20)")
+    add("--warmup", type=_whole(0), default=3, help="untimed calls before them (default: 3)")
+    add("--seed", type=_whole(0), default=0, help="for the random data (default: 0)")
+    add("--forward-only", action="store_true", help="leave out inverse transforms")
+    add("--json", metavar="FILE", help="write the report; - is standard output")
+    add("--html", metavar="FILE", help="write a page with charts")
+    add("--native", metavar="FILE", help="merge a report from `twiddle bench --json`")
+    options = parser.parse_intermixed_args(arguments)
+    if unknown := set(options.kernels) - KERNELS.keys():
+        parser.error(f"kernel is {min(unknown)!r}; expected one of: {', '.join(KERNELS)}")
+    if (
+        options.json
+        and options.html
+        and Path(options.json).resolve() == Path(options.html).resolve()
+    ):
+        parser.error(f"two outputs would both be {options.json!r}")
+    return options
+
+
+def _show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+
+
+def _measure(options: argparse.Namespace) -> _core.Report:
+    start = time.perf_counter()
+    report = json.loads(_core.Report.start(options.iters, options.warmup, options.seed).to_json())
+    report["versions"]["python"] = platform.python_version()
+    if options.native is not None:
+        native = json.loads(_core.Report.read(options.native).to_json())
+        report["rows"] = native["rows"]
+        for section in ("machine", "versions"):
+            for name, value in native[section].items():
+                same = report[section].get(name, value) == value
+                report[section][name if same else f"{name} (C++ rows)"] = value
+    for kernel in dict.fromkeys(options.kernels) or KERNELS:
+        for case in KERNELS[kernel](options):
+            _show_progress(f"{kernel} {case.row['shape']}")
+            report["rows"] += contest.run(case, options, report["versions"])
+    report["elapsed_ms"] = (time.perf_counter() - start) * 1e3
+    return _core.Report.parse(json.dumps(report))
+
+
+def main(arguments: list[str]) -> int:
+    options = _parse(arguments)
+    try:
+        wanted = [(options.json, _core.Report.to_json), (options.html, _core.Report.to_html)]
+        outputs = [(_core.AtomicFile(path), render) for path, render in wanted if path is not None]
+        try:
+            report = _measure(options)
+        finally:
+            _show_progress("")
+        if not {options.json, options.html} & {"-", "/dev/stdout"}:
+            print(report.to_text(), end="")
+        for file, render in outputs:
+            file.write(render(report))
+        for file, _ in outputs:
+            file.commit()
+    except (MemoryError, OSError, RuntimeError, TypeError, ValueError) as error:
+        print(f"twiddle.bench: {error}", file=sys.stderr)
+        return 1
+    return 0

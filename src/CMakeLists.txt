@@ -1,0 +1,65 @@
+# The kernels.
+add_library(twiddle STATIC
+  audio/cpu/backend.cpp
+  audio/cpu/clip.cpp
+  audio/log_mel.cpp
+  audio/mel_bank.cpp
+  audio/recipe.cpp
+  core/atomic_file.cpp
+  core/check.cpp
+  core/device.cpp
+  core/file.cpp
+  core/layout.cpp
+  core/memory.cpp
+  core/parallel.cpp
+  core/scratch.cpp
+  core/shape.cpp
+  core/thread_count.cpp
+  fft/cpu/schedule.cpp
+  fft/cpu/tables.cpp
+  placement/placement.cpp
+  simd/isa.cpp
+  system.cpp)
+twiddle_kernel_sources(twiddle
+  audio/cpu/kernels.cpp
+  fft/cpu/stages.cpp)
+add_library(twiddle::twiddle ALIAS twiddle)
+target_compile_features(twiddle PUBLIC cxx_std_20)
+target_include_directories(twiddle PUBLIC ../include)
+target_link_libraries(twiddle PRIVATE twiddle_internal hwy::hwy Threads::Threads)
+set_property(SOURCE system.cpp PROPERTY COMPILE_DEFINITIONS
+  TWIDDLE_VERSION="${PROJECT_VERSION}"
+  TWIDDLE_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}"
+  TWIDDLE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+
+# Audio and array files.
+add_library(twiddle_io STATIC io/load_audio.cpp io/npy.cpp)
+add_library(twiddle::io ALIAS twiddle_io)
+target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE twiddle_internal)
+if(TWIDDLE_AUDIO_FILES)
+  target_sources(twiddle_io PRIVATE io/audio_reader.cpp io/resampler.cpp)
+  target_compile_definitions(twiddle_io PRIVATE TWIDDLE_AUDIO_FILES)
+  target_link_libraries(twiddle_io PRIVATE sndfile::sndfile soxr::soxr)
+endif()
+
+# The rest serves the command and the Python package, and is no part of the C++ API.
+if(TWIDDLE_CLI)
+  add_library(twiddle_pictures STATIC io/canvas.cpp io/heatmap.cpp)
+  target_link_libraries(twiddle_pictures PRIVATE twiddle twiddle_internal stb::stb)
+endif()
+
+if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS)
+  add_library(twiddle_measure STATIC
+    measure/bench.cpp
+    measure/chart.cpp
+    measure/html.cpp
+    measure/mel_cases.cpp
+    measure/reference.cpp
+    measure/report.cpp
+    measure/roofline.cpp
+    measure/table.cpp
+    measure/timing.cpp)
+  twiddle_kernel_sources(twiddle_measure measure/cpu/probes.cpp)
+  twiddle_embed(twiddle_measure measure/page.html)
+  target_link_libraries(twiddle_measure PRIVATE twiddle twiddle_internal nlohmann_json::nlohmann_json)
+endif()

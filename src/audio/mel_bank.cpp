@@ -1,0 +1,64 @@
+#include "audio/mel_bank.h"
+
+#include <cmath>
+
+#include "audio/recipe.h"
+
+namespace twiddle::audio {
+namespace {
+
+// Slaney's scale is linear up to 1 kHz, which is mel 15, and then takes 27 mels per factor of 6.4.
+constexpr double kKneeHz = 1000;
+constexpr double kKneeMel = 15;
+double log_step() { return std::log(6.4) / 27; }
+
+double hz_to_mel(double hz, bool htk) {
+  if (htk) return 1127 * std::log1p(hz / 700);
+  return hz < kKneeHz ? hz * kKneeMel / kKneeHz : kKneeMel + std::log(hz / kKneeHz) / log_step();
+}
+
+double mel_to_hz(double mel, bool htk) {
+  if (htk) return 700 * std::expm1(mel / 1127);
+  return mel < kKneeMel ? mel * kKneeHz / kKneeMel
+                        : kKneeHz * std::exp((mel - kKneeMel) * log_step());
+}
+
+MelFilter make_filter(const Recipe& recipe, Index band) {
+  const double lower = band_frequency(recipe, band - 1);
+  const double peak = band_frequency(recipe, band);
+  const double upper = band_frequency(recipe, band + 1);
+  const double height = recipe.norm == MelNorm::slaney ? 2 / (upper - lower) : 1;
+  const double bin_hz = static_cast<double>(recipe.sample_rate) / static_cast<double>(recipe.n_fft);
+
+  MelFilter filter;
+  for (auto bin = static_cast<Index>(lower / bin_hz); bin <= recipe.n_fft / 2; ++bin) {
+    const double hz = static_cast<double>(bin) * bin_hz;
+    if (hz <= lower) continue;
+    if (hz >= upper) break;
+    if (filter.weights.empty()) filter.first_bin = bin;
+    filter.weights.push_back(
+        height * std::min((hz - lower) / (peak - lower), (upper - hz) / (upper - peak)));
+  }
+  if (filter.weights.empty()) filter.weights.push_back(0);
+  return filter;
+}
+
+}  // namespace
+
+double band_frequency(const Recipe& recipe, Index band) {
+  if (band < 0) return recipe.fmin;
+  if (band >= recipe.n_mels) return top_frequency(recipe);
+  const double share = static_cast<double>(band + 1) / static_cast<double>(recipe.n_mels + 1);
+  const double bottom = hz_to_mel(recipe.fmin, recipe.htk);
+  const double top = hz_to_mel(top_frequency(recipe), recipe.htk);
+  return mel_to_hz(std::lerp(bottom, top, share), recipe.htk);
+}
+
+std::vector<MelFilter> make_mel_bank(const Recipe& recipe) {
+  std::vector<MelFilter> bank;
+  bank.reserve(recipe.n_mels);
+  for (Index band = 0; band < recipe.n_mels; ++band) bank.push_back(make_filter(recipe, band));
+  return bank;
+}
+
+}  // namespace twiddle::audio

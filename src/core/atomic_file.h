@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "core/file.h"
+
+namespace twiddle {
+
+/// An output file that appears whole, on `commit`, or not at all. Until then any older file of
+/// that name is untouched. Pipes, devices and "-" (standard output) are written straight through.
+class AtomicFile {
+ public:
+  /// Throws at once if the file cannot be created, so open outputs before doing the work.
+  explicit AtomicFile(std::filesystem::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes) { write_all(file_, bytes, path_); }
+  void commit();
+
+ private:
+  std::filesystem::path path_;    // As the user wrote it.
+  std::filesystem::path target_;  // With links followed; empty when writing straight through.
+  std::filesystem::path draft_;   // The name of the unfinished file, if it has one yet.
+  Descriptor file_;
+};
+
+}  // namespace twiddle

@@ -1,0 +1,34 @@
+#include "core/check.h"
+
+#include <system_error>
+
+#include <fmt/format.h>
+
+namespace twiddle {
+
+void require_in_range(std::string_view name, Index value, Index lowest, Index highest) {
+  require(value >= lowest && value <= highest, "{} is {}; expected {} to {}", name, value, lowest,
+          highest);
+}
+
+void fail_io(int code, std::string_view action, const std::filesystem::path& path) {
+  const std::string reason = std::generic_category().message(code);
+  throw Error(ErrorKind::io, fmt::format("cannot {} {}: {}", action, quote(path.native()), reason),
+              code);
+}
+
+std::string quote(std::string_view text) { return fmt::format("{:?}", text); }
+
+Index checked_product(Index a, Index b) {
+  Index product = 0;
+  require(!__builtin_mul_overflow(a, b, &product), "the size {} x {} overflows 64 bits", a, b);
+  return product;
+}
+
+Index checked_sum(Index a, Index b) {
+  Index sum = 0;
+  require(!__builtin_add_overflow(a, b, &sum), "the size {} + {} overflows 64 bits", a, b);
+  return sum;
+}
+
+}  // namespace twiddle

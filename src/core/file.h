@@ -1,0 +1,40 @@
+// Files by descriptor, with errors that name them.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace twiddle {
+
+/// Owns a file descriptor; -1 is none.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+/// Opens `path` to read; "-" is standard input.
+Descriptor open_input(const std::filesystem::path& path);
+
+/// Like `open_input`, but a pipe is first copied to a nameless temporary file.
+Descriptor open_seekable_input(const std::filesystem::path& path);
+
+std::string read_file(const std::filesystem::path& path);
+
+/// Writes all of `bytes`. `path` is for the error message.
+void write_all(const Descriptor& file, std::string_view bytes, const std::filesystem::path& path);
+
+}  // namespace twiddle

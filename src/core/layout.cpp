@@ -1,0 +1,66 @@
+#include "core/layout.h"
+
+#include <cstdlib>
+
+#include "core/check.h"
+
+namespace twiddle {
+namespace {
+
+/// True if each axis steps past all that the finer axes cover, as every slice and transpose of a
+/// dense array does.
+bool has_distinct_elements(const Layout& layout) {
+  if (layout.size() == 0) return true;
+  const auto step = [&](int axis) { return std::abs(layout.strides()[axis]); };
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.shape()[axis] == 1) continue;
+    Index covered = 0;
+    for (int finer = 0; finer < layout.rank(); ++finer) {
+      if (finer != axis && step(finer) <= step(axis)) {
+        covered += step(finer) * (layout.shape()[finer] - 1);
+      }
+    }
+    if (step(axis) <= covered) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Layout::Layout(const Shape& shape, const Strides& strides) : shape_(shape), strides_(strides) {
+  require(shape.rank() == strides.rank(), "strides has {} axes; expected the shape's {}",
+          strides.rank(), shape.rank());
+  offset_range(*this);
+}
+
+bool Layout::is_dense() const {
+  if (size() == 0) return true;
+  const Strides dense = dense_strides(shape_);
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (shape_[axis] > 1 && strides_[axis] != dense[axis]) return false;
+  }
+  return true;
+}
+
+OffsetRange offset_range(const Layout& layout) {
+  if (layout.size() == 0) return {};
+  OffsetRange range{.begin = 0, .end = 1};
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    const Index reach = checked_product(layout.shape()[axis] - 1, layout.strides()[axis]);
+    Index& side = reach < 0 ? range.begin : range.end;
+    side = checked_sum(side, reach);
+  }
+  return range;
+}
+
+void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected) {
+  if (layout.shape() != expected) {
+    reject("{} has shape {}; expected {}", name, to_string(layout.shape()), to_string(expected));
+  }
+  if (!has_distinct_elements(layout)) {
+    reject("{} has strides {}, so it may overlap itself; expected distinct elements", name,
+           to_string(layout.strides()));
+  }
+}
+
+}  // namespace twiddle

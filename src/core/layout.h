@@ -1,0 +1,43 @@
+// Questions about strided memory that every kernel's front door asks.
+#pragma once
+
+#include <string_view>
+
+#include "twiddle/view.h"
+
+namespace twiddle {
+
+/// The lowest offset of any element, and one past the highest. Both are 0 for an empty layout.
+struct OffsetRange {
+  Index begin = 0;
+  Index end = 0;
+};
+OffsetRange offset_range(const Layout& layout);
+
+/// The offset of item `item` when the first `axes` axes are counted through in C order.
+inline Index item_offset(const Layout& layout, int axes, Index item) {
+  Index offset = 0;
+  for (int axis = axes - 1; axis > 0; --axis) {
+    offset += item % layout.shape()[axis] * layout.strides()[axis];
+    item /= layout.shape()[axis];
+  }
+  return axes > 0 ? offset + item * layout.strides()[0] : 0;
+}
+
+/// Refuses an output whose shape is not `expected`, or whose elements may share an address.
+void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected);
+
+/// Whether the address ranges of two views meet.
+template <class A, class B>
+bool may_overlap(const View<A>& a, const View<B>& b) {
+  const OffsetRange in_a = offset_range(a);
+  const OffsetRange in_b = offset_range(b);
+  const auto address = [](const auto* element) {
+    return reinterpret_cast<std::uintptr_t>(element);
+  };
+  return a.device() == b.device() && in_a.end > 0 && in_b.end > 0 &&
+         address(a.data() + in_a.begin) < address(b.data() + in_b.end) &&
+         address(b.data() + in_b.begin) < address(a.data() + in_a.end);
+}
+
+}  // namespace twiddle

@@ -1,0 +1,17 @@
+// Aligned host memory.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "twiddle/shape.h"
+
+namespace twiddle {
+
+/// A cache line, and the widest vector.
+inline constexpr Index kAlignment = 64;
+
+/// Uninitialised and aligned. Throws `ErrorKind::out_of_memory` if there is no room.
+std::shared_ptr<std::byte> allocate_host(Index bytes);
+
+}  // namespace twiddle

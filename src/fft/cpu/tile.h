@@ -1,0 +1,134 @@
+// The CPU's FFT engine: one transform in each SIMD lane, over a tile that stays in cache.
+//
+// A kernel puts its points into a tile, calls `transform`, and takes the bins out. Whatever it
+// does on the way in or out (a window, a derivative, a power) is thereby fused with the FFT.
+// A slot of the tile is a pack of real parts and then a pack of imaginary parts, so no stage
+// shuffles, and every lane gets the same bits whatever the others hold.
+#pragma once
+
+#include <algorithm>
+
+#include "fft/butterfly.h"
+#include "fft/cpu/tables.h"
+#include "simd/transpose.h"
+
+TWIDDLE_KERNEL_BEGIN
+namespace twiddle::fft::inline TWIDDLE_TARGET {
+
+using simd::Pack;
+
+template <class T>
+using ComplexPack = Complex<Pack<T>>;
+
+/// The scalars in one slot.
+template <class T>
+inline constexpr Index kSlot = Index{2} * Pack<T>::kLanes;
+
+template <class T>
+TWIDDLE_INLINE ComplexPack<T> load_slot(const T* slot) {
+  return {Pack<T>::load(slot), Pack<T>::load(slot + Pack<T>::kLanes)};
+}
+
+template <class T>
+TWIDDLE_INLINE void store_slot(const ComplexPack<T>& value, T* slot) {
+  value.re.store(slot);
+  value.im.store(slot + Pack<T>::kLanes);
+}
+
+template <class T>
+TWIDDLE_INLINE ComplexPack<T> broadcast(const Root<T>& root) {
+  return {Pack<T>::constant(root.re), Pack<T>::constant(root.im)};
+}
+
+/// Runs every stage of a forward transform in place. Compiled once per precision.
+template <class T>
+void run_stages(const Tables<T>& tables, T* tile);
+
+/// Complex points in, complex bins out. `memory` holds `tables.slots * kSlot<T>` scalars.
+template <class T>
+class Tile {
+ public:
+  TWIDDLE_INLINE Tile(const Tables<T>& tables, T* memory)
+      : tables_(tables),
+        input_slot_(tables.input_slot.data()),
+        output_slot_(tables.output_slot.data()),
+        memory_(memory) {}
+
+  TWIDDLE_INLINE void put(Index point, const ComplexPack<T>& value) const {
+    store_slot(value, memory_ + input_slot_[point] * kSlot<T>);
+  }
+  TWIDDLE_INLINE void transform() const { run_stages(tables_, memory_); }
+  TWIDDLE_INLINE ComplexPack<T> bin(Index k) const {
+    return load_slot(memory_ + output_slot_[k] * kSlot<T>);
+  }
+
+ private:
+  // Vector stores may alias anything, so pointers left in `tables_` would be reloaded after each.
+  const Tables<T>& tables_;
+  const Index* input_slot_;
+  const Index* output_slot_;
+  T* memory_;
+};
+
+/// Real samples in, bins 0 to length / 2 out.
+template <class T>
+class RealTile {
+ public:
+  TWIDDLE_INLINE RealTile(const RealTables<T>& tables, T* memory)
+      : tables_(tables), tile_(tables.complex, memory) {}
+
+  /// Puts all the samples. `run(i)` gives one pack for each of the kLanes samples from i on, and
+  /// `single(i)` gives sample i alone, for a signal that is shorter than that.
+  template <class Run, class Single>
+  TWIDDLE_INLINE void load(const Run& run, const Single& single) const {
+    constexpr int kLanes = Pack<T>::kLanes;
+    const Index length = tables_.length;
+    const Pack<T> zero = Pack<T>::constant(0);
+    if (kLanes == 1 || length < kLanes) {
+      for (Index j = 0; j < tables_.complex.schedule.length; ++j) {
+        tile_.put(j, tables_.is_paired() ? ComplexPack<T>{single(2 * j), single(2 * j + 1)}
+                                         : ComplexPack<T>{single(j), zero});
+      }
+    } else if (tables_.is_paired()) {
+      for (Index next = 0; next < length; next += kLanes) {
+        const Index i = std::min(next, length - kLanes);  // The last run overlaps the one before.
+        const simd::Square<T> x = run(i);
+        unroll<kLanes / 2>([&](auto j) TWIDDLE_INLINE_LAMBDA {
+          tile_.put((i >> 1) + j, {x[2 * j], x[2 * j + 1]});
+        });
+      }
+    } else {
+      for (Index next = 0; next < length; next += kLanes) {
+        const Index i = std::min(next, length - kLanes);
+        const simd::Square<T> x = run(i);
+        unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA { tile_.put(i + j, {x[j], zero}); });
+      }
+    }
+  }
+
+  /// Transforms, then calls `store(k, bin)` for every bin, in no particular order.
+  template <class Store>
+  TWIDDLE_INLINE void transform(const Store& store) const {
+    const Index length = tables_.length;
+    tile_.transform();
+    if (!tables_.is_paired()) {
+      for (Index k = 0; k <= length / 2; ++k) store(k, tile_.bin(k));
+      return;
+    }
+    const Root<T>* untangling = tables_.untangling.data();
+    const auto store_pair = [&](Index k, Index mirror) TWIDDLE_INLINE_LAMBDA {
+      const auto bins = untangle(tile_.bin(k), tile_.bin(mirror), broadcast(untangling[k]));
+      store(k, bins[0]);
+      store(length / 2 - k, bins[1]);
+    };
+    store_pair(0, 0);
+    for (Index k = 1; k <= length / 4; ++k) store_pair(k, length / 2 - k);
+  }
+
+ private:
+  const RealTables<T>& tables_;
+  Tile<T> tile_;
+};
+
+}  // namespace twiddle::fft::inline TWIDDLE_TARGET
+TWIDDLE_KERNEL_END

@@ -1,0 +1,52 @@
+// Roots of unity, at compile time and at run time.
+#pragma once
+
+#include <numbers>
+#include <utility>
+
+#include "twiddle/shape.h"
+
+namespace twiddle::fft {
+
+template <class T>
+struct Root {
+  T re;
+  T im;
+};
+
+/// exp(-2 pi i k / n) for k >= 0, computed in long double and rounded once to T.
+///
+/// The angle is reduced to the first octant in integers, so the error does not grow with k and
+/// the symmetries of the circle hold exactly.
+template <class T>
+constexpr Root<T> unit_root(Index k, Index n) {
+  const Index eighths = 8 * (k % n);
+  const Index octant = eighths / n;
+  const Index from_axis = octant % 2 == 0 ? eighths % n : n - eighths % n;
+  const long double angle = std::numbers::pi_v<long double> / 4 *
+                            (static_cast<long double>(from_axis) / static_cast<long double>(n));
+
+  // Taylor series by Horner's rule; the first term left out is below 2^-70.
+  long double cos = 1;
+  long double sin = 1;
+  for (int power = 20; power > 0; power -= 2) {
+    cos = 1 - cos * (angle * angle / (power * (power - 1)));
+    sin = 1 - sin * (angle * angle / (power * (power + 1)));
+  }
+  sin *= angle;
+
+  if ((octant + 1) % 4 >= 2) std::swap(cos, sin);
+  if (octant >= 2 && octant < 6) cos = -cos;
+  if (octant < 4) sin = -sin;
+  return {static_cast<T>(cos), static_cast<T>(sin)};
+}
+
+/// The factor a = (1 - i exp(-2 pi i k / n)) / 2 that `untangle` needs for bin k <= n/4 of n real
+/// samples. It is stored as (ratio, scale), with a = scale (ratio - i), to save multiplications.
+template <class T>
+constexpr Root<T> untangling_factor(Index k, Index n) {
+  const Root<long double> root = unit_root<long double>(k, n);
+  return {static_cast<T>(root.re / (1 - root.im)), static_cast<T>(root.re / 2)};
+}
+
+}  // namespace twiddle::fft

@@ -1,0 +1,96 @@
+#include "measure/bench.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/check.h"
+#include "measure/case.h"
+#include "measure/roofline.h"
+#include "measure/timing.h"
+
+namespace twiddle::measure {
+namespace {
+
+struct Kernel {
+  std::string_view name;
+  std::vector<Case> (*cases)(const BenchOptions&);
+};
+
+constexpr std::array kKernels = {Kernel{"mel", mel_cases}};
+
+std::vector<Case> chosen_cases(const BenchOptions& options) {
+  std::vector<Case> cases;
+  for (const Kernel& kernel : kKernels) {
+    if (options.kernels.empty() || std::ranges::count(options.kernels, kernel.name) > 0) {
+      std::ranges::move(kernel.cases(options), std::back_inserter(cases));
+    }
+  }
+  return cases;
+}
+
+/// One row for each device, and on the CPU for each thread count.
+std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options,
+                          const std::map<int, Roofline>& rooflines) {
+  std::vector<Row> rows;
+  std::vector<Contender> contenders;
+  for (const Device device : options.devices) {
+    const Trial trial = bench_case.prepare(device);
+    for (const int threads : options.threads) {
+      trial.run({.threads = threads});
+      const double error = trial.error();
+      if (!(error <= bench_case.most_error)) {
+        fail(ErrorKind::device_failure,
+             "{} on {} is wrong: its error is {:.2e}; expected at most {}", bench_case.row.kernel,
+             to_string(device), error, bench_case.most_error);
+      }
+      Row& row = rows.emplace_back(bench_case.row);
+      row.implementation = "twiddle (C++)";
+      row.device = to_string(device);
+      row.threads = threads;
+      row.iters = options.iters;
+      row.max_err = error;
+      row.plan_ms = trial.plan_ms;
+      contenders.push_back(on_host_clock([trial, threads] { trial.run({.threads = threads}); }));
+    }
+  }
+  const std::vector<Timing> timings = time_alternately(contenders, options.iters, options.warmup);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i].ms = timings[i].ms;
+    rows[i].spread = timings[i].spread;
+    if (const std::optional<Index> threads = rows[i].threads) {
+      const Roofline& roofline = rooflines.at(static_cast<int>(*threads));
+      rows[i].roofline = roofline.least_ms(bench_case.flops, bench_case.bytes) / timings[i].ms;
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::vector<std::string> bench_kernels() {
+  std::vector<std::string> names;
+  names.reserve(kKernels.size());
+  for (const Kernel& kernel : kKernels) names.emplace_back(kernel.name);
+  return names;
+}
+
+Report run_bench(const BenchOptions& options, FunctionRef<void(Index, Index)> progress) {
+  const Stopwatch stopwatch;
+  Report report = start_report(options.iters, options.warmup, options.seed);
+  const std::vector<Case> cases = chosen_cases(options);
+
+  std::map<int, Roofline> rooflines;
+  for (const int threads : options.threads) {
+    const Roofline& roofline = rooflines[threads] = measure_roofline(threads);
+    report.machine[fmt::format("roofline, {} thread{}", threads, threads == 1 ? "" : "s")] =
+        fmt::format("{:.1f} GFLOP/s, {:.1f} GB/s", roofline.gflops, roofline.gigabytes_per_s);
+  }
+  for (Index done = 0; done < std::ssize(cases); ++done) {
+    progress(done, std::ssize(cases));
+    std::ranges::move(run_case(cases[done], options, rooflines), std::back_inserter(report.rows));
+  }
+  report.elapsed_ms = stopwatch.ms();
+  return report;
+}
+
+}  // namespace twiddle::measure

@@ -1,0 +1,42 @@
+// What a kernel supplies to join `twiddle bench`.
+#pragma once
+
+#include <functional>
+#include <random>
+
+#include "measure/bench.h"
+#include "twiddle/run.h"
+
+namespace twiddle::measure {
+
+/// A case that is planned on a device, with its data in place.
+struct Trial {
+  double plan_ms;
+  std::function<void(const RunOptions&)> run;
+  /// The error of the latest run's result against float64.
+  std::function<double()> error;
+};
+
+/// One kernel at one size.
+struct Case {
+  Row row;  ///< The fields that describe the case, from `kernel` to `dtype`.
+  double flops;
+  double bytes;
+  double most_error;
+  std::function<Trial(Device)> prepare;
+};
+
+std::vector<Case> mel_cases(const BenchOptions& options);
+
+inline std::vector<Index> given_or(const std::vector<Index>& given, std::vector<Index> fallback) {
+  return given.empty() ? std::move(fallback) : given;
+}
+
+/// Fills `values` uniformly from -1 to 1.
+inline void fill_random(std::span<float> values, Index seed) {
+  std::mt19937_64 generator(seed);
+  std::uniform_real_distribution<float> uniform(-1, 1);
+  for (float& value : values) value = uniform(generator);
+}
+
+}  // namespace twiddle::measure

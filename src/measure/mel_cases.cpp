@@ -1,0 +1,75 @@
+#include <cmath>
+
+#include "audio/mel_bank.h"
+#include "measure/case.h"
+#include "measure/reference.h"
+#include "measure/timing.h"
+
+namespace twiddle::measure {
+namespace {
+
+constexpr Index kClipSamples = 480000;
+
+/// The window, the usual 2.5 n log2 n for a real FFT, the power and the sparse mel bank.
+double flops_per_frame(const audio::Recipe& recipe) {
+  const auto n = static_cast<double>(recipe.n_fft);
+  double flops = n + 2.5 * n * std::log2(n) + 3 * (n / 2 + 1);
+  for (const audio::MelFilter& filter : audio::make_mel_bank(recipe)) {
+    flops += 2 * static_cast<double>(filter.weights.size());
+  }
+  return flops;
+}
+
+/// The largest absolute error in the batch's last clip, or NaN.
+double mel_error(const audio::Recipe& recipe, const View<float>& samples,
+                 const View<float>& features) {
+  const Index last = samples.shape()[0] - 1;
+  const float* actual = &features(last, 0, 0);
+  double worst = 0;
+  for (const double expected : reference_log_mel(recipe, {&samples(last, 0), kClipSamples})) {
+    const double error = std::abs(*actual++ - expected);
+    if (std::isnan(error)) return error;
+    worst = std::max(worst, error);
+  }
+  return worst;
+}
+
+Trial prepare(const audio::Recipe& recipe, Index batch, Index seed, Device device) {
+  const Array<float> samples({batch, kClipSamples});
+  fill_random({samples.data(), samples.data() + samples.size()}, seed);
+  const Stopwatch planning;
+  const audio::LogMel mel(recipe, device);
+  const double plan_ms = planning.ms();
+  const Array<float> features(mel.output_shape(samples.shape()));
+  return {.plan_ms = plan_ms,
+          .run = [=](const RunOptions& options) { mel.run(samples, features, options); },
+          .error = [=] { return mel_error(recipe, samples, features); }};
+}
+
+}  // namespace
+
+std::vector<Case> mel_cases(const BenchOptions& options) {
+  std::vector<Case> cases;
+  for (const Index n_fft : given_or(options.n_fft, {400})) {
+    const audio::Recipe recipe{.n_fft = n_fft};
+    const Index frames = audio::LogMel(recipe).frames(kClipSamples);
+    for (const Index batch : given_or(options.batch, {1, 16})) {
+      Row row;
+      row.kernel = "mel";
+      row.n_fft = n_fft;
+      row.batch = batch;
+      row.shape = {batch, kClipSamples};
+      row.dtype = "float32";
+      const auto clips = static_cast<double>(batch);
+      cases.push_back({.row = row,
+                       .flops = clips * static_cast<double>(frames) * flops_per_frame(recipe),
+                       .bytes = clips * sizeof(float) *
+                                static_cast<double>(kClipSamples + recipe.n_mels * frames),
+                       .most_error = 1e-4,
+                       .prepare = std::bind_front(prepare, recipe, batch, options.seed)});
+    }
+  }
+  return cases;
+}
+
+}  // namespace twiddle::measure

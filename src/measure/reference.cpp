@@ -1,0 +1,84 @@
+#include "measure/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "audio/mel_bank.h"
+#include "audio/recipe.h"
+#include "core/integer.h"
+
+namespace twiddle::measure {
+namespace {
+
+using Complex = std::complex<double>;
+
+class Dft {
+ public:
+  explicit Dft(Index length) : roots_(length), parts_(length) {
+    for (Index k = 0; k < length; ++k) {
+      roots_[k] = std::polar(
+          1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(length));
+    }
+  }
+
+  /// Writes the DFT of in[0], in[stride], and so on, which are length / stride points.
+  void operator()(const Complex* in, Complex* out, Index stride = 1) {
+    const Index n = std::ssize(roots_) / stride;
+    if (n == 1) {
+      *out = *in;
+      return;
+    }
+    const Index radix = smallest_factor(n);
+    const Index part = n / radix;
+    for (Index j = 0; j < radix; ++j) (*this)(in + j * stride, out + j * part, stride * radix);
+    std::copy_n(out, n, parts_.begin());
+    std::fill_n(out, n, 0);
+    for (Index j = 0; j < radix; ++j) {
+      for (Index k = 0, turn = 0; k < n; ++k, turn += turn + j < n ? j : j - n) {
+        out[k] += parts_[j * part + k % part] * roots_[turn * stride];
+      }
+    }
+  }
+
+ private:
+  std::vector<Complex> roots_;
+  std::vector<Complex> parts_;
+};
+
+}  // namespace
+
+std::vector<Complex> reference_dft(std::span<const Complex> signal) {
+  std::vector<Complex> spectrum(signal.size());
+  Dft dft(std::ssize(signal));
+  dft(signal.data(), spectrum.data());
+  return spectrum;
+}
+
+std::vector<double> reference_log_mel(const audio::Recipe& recipe, std::span<const float> samples) {
+  const audio::Framing framing = audio::frame_clip(recipe, std::ssize(samples));
+  const std::vector<double> window = audio::make_window(recipe);
+  const std::vector<audio::MelFilter> bank = audio::make_mel_bank(recipe);
+  std::vector<double> features(recipe.n_mels * framing.frames);
+  Dft dft(recipe.n_fft);
+  std::vector<Complex> frame(recipe.n_fft);
+  std::vector<Complex> spectrum(recipe.n_fft);
+  for (Index t = 0; t < framing.frames; ++t) {
+    for (Index i = 0; i < recipe.n_fft; ++i) {
+      const Index at = std::abs(t * recipe.hop_length - framing.padding + i);
+      frame[i] = window[i] * samples[std::min(at, 2 * (framing.length - 1) - at)];
+    }
+    dft(frame.data(), spectrum.data());
+    for (Index band = 0; band < recipe.n_mels; ++band) {
+      double power = 0;
+      Index bin = bank[band].first_bin;
+      for (const double weight : bank[band].weights) power += weight * std::norm(spectrum[bin++]);
+      features[band * framing.frames + t] = std::log10(std::max(power, recipe.amin));
+    }
+  }
+  const double floor = std::ranges::max(features) - audio::kClipRange;
+  for (double& x : features) x = (std::max(x, floor) + audio::kClipShift) * audio::kClipScale;
+  return features;
+}
+
+}  // namespace twiddle::measure

@@ -1,0 +1,18 @@
+// Plain float64 versions of the kernels, which a benchmark checks against before it times.
+#pragma once
+
+#include <complex>
+#include <span>
+#include <vector>
+
+#include "twiddle/audio.h"
+
+namespace twiddle::measure {
+
+/// The forward DFT, by the textbook recursion.
+std::vector<std::complex<double>> reference_dft(std::span<const std::complex<double>> signal);
+
+/// One clip's features as [n_mels][frames], for a recipe that reflects and has no `pad_to`.
+std::vector<double> reference_log_mel(const audio::Recipe& recipe, std::span<const float> samples);
+
+}  // namespace twiddle::measure

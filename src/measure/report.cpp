@@ -1,0 +1,103 @@
+#include "measure/report.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/check.h"
+#include "twiddle/system.h"
+
+namespace twiddle::measure {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Calls `visit(name, field)` for each field of a row, in the format's order.
+template <class AnyRow, class Visit>
+void for_each_field(AnyRow& row, const Visit& visit) {
+  visit("kernel", row.kernel);
+  visit("direction", row.direction);
+  visit("n_fft", row.n_fft);
+  visit("batch", row.batch);
+  visit("shape", row.shape);
+  visit("dtype", row.dtype);
+  visit("implementation", row.implementation);
+  visit("device", row.device);
+  visit("threads", row.threads);
+  visit("iters", row.iters);
+  visit("ms", row.ms);
+  visit("spread", row.spread);
+  visit("max_err", row.max_err);
+  visit("plan_ms", row.plan_ms);
+  visit("roofline", row.roofline);
+  visit("ratio", row.ratio);
+  visit("note", row.note);
+}
+
+Json write_field(const std::string& field) { return field; }
+
+template <class T>
+Json write_field(const std::optional<T>& field) {
+  return field ? Json(*field) : Json();
+}
+
+void read_field(const Json& object, const char* name, std::string& field) {
+  object.at(name).get_to(field);
+}
+
+template <class T>
+void read_field(const Json& object, const char* name, std::optional<T>& field) {
+  if (object.contains(name) && !object[name].is_null()) field = object[name].get<T>();
+}
+
+}  // namespace
+
+Report start_report(Index iters, Index warmup, Index seed) {
+  const SystemInfo info = system_info();
+  return {.machine = {{"cpu", info.cpu}, {"isa", info.isa}},
+          .versions = {{"twiddle", version()}, {"compiler", info.compiler}},
+          .iters = iters,
+          .warmup = warmup,
+          .seed = seed,
+          .rows = {}};
+}
+
+std::string to_json(const Report& report) {
+  Json rows = Json::array();
+  for (const Row& row : report.rows) {
+    Json& object = rows.emplace_back();
+    for_each_field(row,
+                   [&](const char* name, const auto& field) { object[name] = write_field(field); });
+  }
+  const Json whole = {{"format_version", kReportFormatVersion},
+                      {"machine", report.machine},
+                      {"versions", report.versions},
+                      {"iters", report.iters},
+                      {"warmup", report.warmup},
+                      {"seed", report.seed},
+                      {"elapsed_ms", report.elapsed_ms},
+                      {"rows", rows}};
+  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Report parse_report(std::string_view json, std::string_view source) try {
+  const Json whole = Json::parse(json);
+  const auto format_version = whole.at("format_version").get<Index>();
+  require(format_version >= 1 && format_version <= kReportFormatVersion,
+          "{} has format_version {}; this twiddle reads up to {}", quote(source), format_version,
+          kReportFormatVersion);
+  Report report;
+  whole.at("machine").get_to(report.machine);
+  whole.at("versions").get_to(report.versions);
+  whole.at("iters").get_to(report.iters);
+  whole.at("warmup").get_to(report.warmup);
+  whole.at("seed").get_to(report.seed);
+  whole.at("elapsed_ms").get_to(report.elapsed_ms);
+  for (const Json& object : whole.at("rows")) {
+    for_each_field(report.rows.emplace_back(),
+                   [&](const char* name, auto& field) { read_field(object, name, field); });
+  }
+  return report;
+} catch (const Json::exception& error) {
+  reject("{} is not a benchmark report: {}", quote(source), quote(error.what()));
+}
+
+}  // namespace twiddle::measure

@@ -1,0 +1,17 @@
+#pragma once
+
+namespace twiddle::measure {
+
+/// The ceilings of this CPU for one thread count.
+struct Roofline {
+  double gflops;           ///< Float32 FMAs from registers, at two flops each.
+  double gigabytes_per_s;  ///< Reading several streams at once, from well beyond the caches.
+
+  /// The least time that a kernel with this much work could take.
+  double least_ms(double flops, double bytes) const;
+};
+
+/// The best of several tries. Takes about half a second.
+Roofline measure_roofline(int threads);
+
+}  // namespace twiddle::measure

@@ -1,0 +1,30 @@
+#include "placement/placement.h"
+
+#include "core/check.h"
+
+namespace twiddle {
+
+Placement place(const DevicePreference& preference, FunctionRef<void(Device)> build) {
+  if (preference.is_automatic()) {
+    build(Device::cpu());
+    return {.device = Device::cpu(), .reason = "auto chose cpu: there is no calibration"};
+  }
+  std::string passed_over;
+  for (const Device& device : preference.devices()) {
+    try {
+      build(device);
+      return {.device = device,
+              .reason = passed_over.empty()
+                            ? fmt::format("{} was requested", to_string(device))
+                            : fmt::format("{}fell back to {}", passed_over, to_string(device))};
+    } catch (const Error& error) {
+      if (&device == &preference.devices().back()) {
+        throw Error(error.kind(), passed_over + error.what(), error.system_code());
+      }
+      passed_over += fmt::format("{}; ", error.what());
+    }
+  }
+  reject("device names no device");
+}
+
+}  // namespace twiddle

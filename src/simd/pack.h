@@ -1,0 +1,107 @@
+// One SIMD register of float or double: the real type that CPU kernels compute with.
+#pragma once
+
+#include <array>
+
+#include "simd/isa.h"
+#include "simd/target.h"
+#include "twiddle/shape.h"
+
+TWIDDLE_KERNEL_BEGIN
+namespace twiddle::simd::inline TWIDDLE_TARGET {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr Isa kIsa = Isa::TWIDDLE_TARGET;
+
+template <class T>
+struct Pack {
+  using Tag = hn::ScalableTag<T>;
+  static constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag()));
+
+  hn::Vec<Tag> raw;
+
+  /// `value` in every lane.
+  TWIDDLE_INLINE static Pack constant(T value) { return {hn::Set(Tag(), value)}; }
+
+  /// `from` and `to` need no alignment.
+  TWIDDLE_INLINE static Pack load(const T* from) { return {hn::LoadU(Tag(), from)}; }
+  TWIDDLE_INLINE void store(T* to) const { hn::StoreU(raw, Tag(), to); }
+
+  /// Loads `count` <= kLanes values that lie `stride` apart. The other lanes are zero.
+  TWIDDLE_INLINE static Pack load(const T* from, Index stride, Index count) {
+    if (stride == 1 && count == kLanes) return load(from);
+    std::array<T, kLanes> lanes{};
+    for (Index lane = 0; lane < count; ++lane) lanes[lane] = from[lane * stride];
+    return load(lanes.data());
+  }
+
+  /// Stores the first `count` <= kLanes lanes, `stride` apart.
+  TWIDDLE_INLINE void store(T* to, Index stride, Index count) const {
+    if (stride == 1 && count == kLanes) return store(to);
+    std::array<T, kLanes> lanes;
+    store(lanes.data());
+    for (Index lane = 0; lane < count; ++lane) to[lane * stride] = lanes[lane];
+  }
+};
+
+template <class T>
+TWIDDLE_INLINE Pack<T> operator+(Pack<T> a, Pack<T> b) {
+  return {hn::Add(a.raw, b.raw)};
+}
+template <class T>
+TWIDDLE_INLINE Pack<T> operator-(Pack<T> a, Pack<T> b) {
+  return {hn::Sub(a.raw, b.raw)};
+}
+template <class T>
+TWIDDLE_INLINE Pack<T> operator*(Pack<T> a, Pack<T> b) {
+  return {hn::Mul(a.raw, b.raw)};
+}
+template <class T>
+TWIDDLE_INLINE Pack<T> operator-(Pack<T> a) {
+  return {hn::Neg(a.raw)};
+}
+
+/// c + a b, rounded once where the instruction set can.
+template <class T>
+TWIDDLE_INLINE Pack<T> mul_add(Pack<T> a, Pack<T> b, Pack<T> c) {
+  return {hn::MulAdd(a.raw, b.raw, c.raw)};
+}
+
+/// c - a b, likewise.
+template <class T>
+TWIDDLE_INLINE Pack<T> neg_mul_add(Pack<T> a, Pack<T> b, Pack<T> c) {
+  return {hn::NegMulAdd(a.raw, b.raw, c.raw)};
+}
+
+/// -c - a b, likewise.
+template <class T>
+TWIDDLE_INLINE Pack<T> neg_mul_sub(Pack<T> a, Pack<T> b, Pack<T> c) {
+  return {hn::NegMulSub(a.raw, b.raw, c.raw)};
+}
+
+/// `bound` where it is greater than `value`. So a NaN `value` stays, and a NaN `bound` is ignored.
+template <class T>
+TWIDDLE_INLINE Pack<T> at_least(Pack<T> value, Pack<T> bound) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+  return {hn::Max(bound.raw, value.raw)};  // MAXPS is defined as exactly this.
+#else
+  return {hn::IfThenElse(hn::Gt(bound.raw, value.raw), bound.raw, value.raw)};
+#endif
+}
+
+/// Asks for the cache line of `base[offset]`, which need not exist.
+template <class T>
+TWIDDLE_INLINE void prefetch(const T* base, Index offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// The largest lane. None may be NaN.
+template <class T>
+TWIDDLE_INLINE T largest_lane(Pack<T> a) {
+  return hn::GetLane(hn::MaxOfLanes(typename Pack<T>::Tag(), a.raw));
+}
+
+}  // namespace twiddle::simd::inline TWIDDLE_TARGET
+TWIDDLE_KERNEL_END
