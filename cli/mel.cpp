@@ -61,7 +61,10 @@ std::string draw(const audio::Recipe& recipe, const View<const float>& features)
 }
 
 Array<float> extract(const audio::LogMel& mel, const std::string& input, int threads) {
-  const io::Audio audio = io::load_audio(input, mel.recipe().sample_rate);
+  const io::Audio audio = [&] {
+    const Hush hush;
+    return io::load_audio(input, mel.recipe().sample_rate);
+  }();
   Array<float> features;
   try {
     require(!audio.samples.empty() || audio.warnings.empty(),

@@ -44,7 +44,8 @@ function(twiddle_kernel_sources target)
     add_library(${objects} OBJECT ${ARGN})
     target_link_libraries(${objects} PRIVATE twiddle_internal hwy::hwy)
     target_compile_definitions(${objects} PRIVATE
-      TWIDDLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+      TWIDDLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC
+      "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
     # Without these, GCC on x86 orders a butterfly by its stores, and spills.
     target_compile_options(${objects} PRIVATE
       "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <mutex>
 #include <numeric>
 
@@ -33,7 +34,8 @@ bool header_promised_more(SNDFILE* file) {
     }
     // Such as "data : 352000 (should be 1956)".
     const std::vector<std::string_view> words = split(line, ' ');
-    if (words.size() != 6 || (words[0] != "data" && words[0] != "SSND")) return false;
+    if (words.size() != 6 || (words[0] != "data" && words[0] != "SSND" && words[0] != "riff"))
+      return false;
     return words[3] == "(should" && !is_placeholder(parse_integer<Index>(words[2]).value_or(0));
   });
 }
@@ -46,12 +48,36 @@ AudioReader::AudioReader(std::filesystem::path path)
   if (::pread(descriptor_.get(), &first_byte, 1, 0) == 0) {
     reject("cannot read {} as audio: it is empty", quote(path_.native()));
   }
+  open();
+  if (info_.frames == 0) recover_unfinished_wav();
+  block_.resize(std::max<Index>(kBlockValues, info_.channels));
+}
+
+void AudioReader::open() {
   static std::mutex opening;  // The reason for a failure is a global.
   const std::scoped_lock lock(opening);
   // libsndfile closes the descriptor of a file that it refuses, so it gets one of its own.
   file_.reset(sf_open_fd(::dup(descriptor_.get()), SFM_READ, &info_, SF_TRUE));
-  if (!file_) reject("cannot read {} as audio: {}", quote(path_.native()), sf_strerror(nullptr));
-  block_.resize(std::max<Index>(kBlockValues, info_.channels));
+  if (file_) return;
+  // It also says that a broken MP3 "does not exist".
+  const std::string_view reason = sf_strerror(nullptr);
+  reject("cannot read {} as audio: {}", quote(path_.native()),
+         reason.find("does not exist") == reason.npos ? reason : "it is damaged");
+}
+
+/// A recorder that is stopped abruptly leaves zero sizes in the header, and samples after it.
+void AudioReader::recover_unfinished_wav() {
+  sf_count_t header_bytes = ::lseek(descriptor_.get(), 0, SEEK_CUR);
+  std::array<unsigned char, 8> riff{};
+  if (::pread(descriptor_.get(), riff.data(), riff.size(), 0) != std::ssize(riff)) return;
+  const Index claimed = riff[4] | riff[5] << 8 | riff[6] << 16 | Index{riff[7]} << 24;
+  if (std::memcmp(riff.data(), "RIFF", 4) != 0 || claimed > header_bytes) return;
+
+  info_.format = SF_FORMAT_RAW | SF_ENDIAN_LITTLE | (info_.format & SF_FORMAT_SUBMASK);
+  ::lseek(descriptor_.get(), 0, SEEK_SET);
+  open();
+  sf_command(file_.get(), SFC_SET_RAW_START_OFFSET, &header_bytes, sizeof header_bytes);
+  sf_seek(file_.get(), 0, SEEK_SET);
 }
 
 std::span<const float> AudioReader::read() {

@@ -27,6 +27,8 @@ class AudioReader {
   std::vector<std::string> warnings() const;
 
  private:
+  void open();
+  void recover_unfinished_wav();
   void note_first_bad_sample(std::span<const float> block);
 
   std::filesystem::path path_;

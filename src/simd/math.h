@@ -1,11 +1,13 @@
 // Elementary functions on packs.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <numbers>
 
 #include "simd/pack.h"
+#include "simd/unroll.h"
 
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::simd::inline TWIDDLE_TARGET {
@@ -25,19 +27,17 @@ TWIDDLE_INLINE Pack<float> log10(Pack<float> x) {
   const auto reduced = hn::Sub(bits, hn::ShiftLeft<kMantissaBits>(exponent));
   const Floats t = Floats{hn::BitCast(floats, reduced)} - Floats::constant(1);
 
-  // The minimax polynomial for log10(1 + t) / t, as two short chains of FMAs in t^2.
-  const auto term = [](double of_log2) TWIDDLE_INLINE_LAMBDA {
-    return Floats::constant(static_cast<float>(of_log2 * (std::numbers::ln2 / std::numbers::ln10)));
-  };
-  const Floats t2 = t * t;
-  // x * 0 is zero unless x is infinite or NaN.
-  Floats even = mul_add(x, Floats::constant(0), term(0.170635396));
-  even = mul_add(even, t2, term(0.297262672));
-  Floats odd = mul_add(term(-0.272698823), t2, term(-0.358961759));
-  even = mul_add(even, t2, term(0.480465021));
-  odd = mul_add(odd, t2, term(-0.721375874));
-  even = mul_add(even, t2, term(1.44269973));
-  return mul_add(t, mul_add(odd, t, even), Floats{hn::ConvertTo(floats, exponent)} * term(1));
+  // The minimax polynomial for log2(1 + t) / t, highest power first.
+  constexpr std::array kCoefficients = {0.170635396, -0.272698823, 0.297262672, -0.358961759,
+                                        0.480465021, -0.721375874, 1.44269973};
+  constexpr double kToLog10 = std::numbers::ln2 / std::numbers::ln10;
+  Floats sum = Floats::constant(kCoefficients[0] * kToLog10);
+  unroll<kCoefficients.size() - 1>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+    sum = mul_add(sum, t, Floats::constant(kCoefficients[i + 1] * kToLog10));
+  });
+  const Floats zero_or_nan = x - x;  // NOLINT(misc-redundant-expression)
+  const Floats octaves{hn::ConvertTo(floats, exponent)};
+  return mul_add(sum, t, mul_add(octaves, Floats::constant(kToLog10), zero_or_nan));
 }
 
 }  // namespace twiddle::simd::inline TWIDDLE_TARGET

@@ -13,10 +13,14 @@ Call = Callable[[], Any]
 @dataclasses.dataclass(frozen=True)
 class Implementation:
     name: str
-    """Ours is "twiddle". A peer's is the module to import, and is listed if it is absent."""
+    """Ours is "twiddle". A peer's starts with the module that it needs."""
     prepare: Callable[[str, int], Call]
     """Plans for a device and a thread count, puts the data there, and returns the call to time."""
     devices: tuple[str, ...] = ("cpu",)
+
+    @property
+    def module(self) -> str:
+        return self.name.split()[0]
 
 
 @dataclasses.dataclass(frozen=True)

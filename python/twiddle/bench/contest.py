@@ -19,12 +19,14 @@ Row = dict[str, Any]
 
 @dataclasses.dataclass
 class _Contender:
+    module: str
     row: Row
     call: Call
 
     def setting(self) -> contextlib.AbstractContextManager[None]:
-        name = self.row["implementation"]
-        return contextlib.nullcontext() if name == OURS else limited(name, self.row["threads"])
+        if self.module == OURS:
+            return contextlib.nullcontext()
+        return limited(self.module, self.row["threads"])
 
     def __call__(self, calls: int) -> float:
         call = self.call
@@ -38,7 +40,9 @@ class _Contender:
 def _enter(case: Case, implementation: Implementation, row: Row) -> _Contender:
     """Plans and checks one contender, and notes the results in its row."""
     start = time.perf_counter()
-    contender = _Contender(row, implementation.prepare(row["device"], row["threads"]))
+    contender = _Contender(
+        implementation.module, row, implementation.prepare(row["device"], row["threads"])
+    )
     row["plan_ms"] = (time.perf_counter() - start) * 1e3
     with contender.setting():
         error = case.error(np.asarray(contender.call()))
@@ -59,11 +63,11 @@ def run(case: Case, options: argparse.Namespace, versions: dict[str, str]) -> li
     for implementation in case.implementations:
         named = case.row | {"implementation": implementation.name}
         try:
-            module = importlib.import_module(implementation.name)
+            module = importlib.import_module(implementation.module)
         except ImportError:
             rows.append(named | {"note": "absent"})
             continue
-        versions[implementation.name] = str(getattr(module, "__version__", "unknown"))
+        versions[implementation.module] = str(getattr(module, "__version__", "unknown"))
         for device in options.devices:
             if implementation.name != OURS and device not in implementation.devices:
                 continue

@@ -48,21 +48,27 @@ def _numpy(clips: Floats, n_fft: int, _device: str, _threads: int) -> Call:
     return partial(_numpy_log_mel, clips, np.float32(_hann(n_fft)), np.float32(_filters(n_fft)))
 
 
-def _torch(clips: Floats, n_fft: int, device: str, _threads: int) -> Call:
+def _torch(clips: Floats, n_fft: int, device: str, _threads: int, *, tuned: bool) -> Call:
     import torch
 
     samples = torch.from_numpy(clips).to(device)
     window = torch.hann_window(n_fft, device=device)
     filters = torch.from_numpy(_filters(n_fft)).float().to(device)
 
-    def call() -> Any:
-        # Squaring the parts and working in place is quicker than Whisper's own abs() ** 2.
-        bins = torch.stft(samples, n_fft, HOP, window=window, return_complex=True)[..., :-1]
+    def spectrum() -> Any:
+        return torch.stft(samples, n_fft, HOP, window=window, return_complex=True)[..., :-1]
+
+    def as_whisper_does() -> Any:
+        logs = (filters @ spectrum().abs() ** 2).clamp(min=1e-10).log10()
+        return (torch.maximum(logs, logs.amax((-2, -1), keepdim=True) - 8) + 4) / 4
+
+    def in_place_without_roots() -> Any:
+        bins = spectrum()
         power = bins.real.square().addcmul_(bins.imag, bins.imag)
         logs = (filters @ power).clamp_(min=1e-10).log10_()
         return logs.clamp_(min=logs.amax((-2, -1), keepdim=True) - 8).add_(4).div_(4)
 
-    return call
+    return in_place_without_roots if tuned else as_whisper_does
 
 
 def _librosa(clips: Floats, n_fft: int, _device: str, _threads: int) -> Call:
@@ -118,7 +124,8 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
                 },
                 implementations=[
                     Implementation("twiddle", partial(_twiddle, clips, n_fft)),
-                    Implementation("torch", partial(_torch, clips, n_fft)),
+                    Implementation("torch", partial(_torch, clips, n_fft, tuned=False)),
+                    Implementation("torch (tuned)", partial(_torch, clips, n_fft, tuned=True)),
                     Implementation("librosa", partial(_librosa, clips, n_fft)),
                     Implementation("jax", partial(_jax, clips, n_fft)),
                     Implementation("numpy", partial(_numpy, clips, n_fft)),

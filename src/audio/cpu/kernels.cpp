@@ -43,8 +43,7 @@ Frames locate_frames(const MelTables& tables, const Clip& clip, Index first, Ind
 }
 
 /// Window, transform and square: leaves one pack per bin in `spectrum`.
-[[gnu::noinline]] void power_spectrum(const MelTables& tables, const Frames frames, float* memory,
-                                      float* spectrum) {
+void power_spectrum(const MelTables& tables, const Frames frames, float* memory, float* spectrum) {
   const fft::RealTile<float> tile(tables.fft, memory);
   const float* window = tables.window.data();
   const float* upcoming = frames.back() + tables.fft.length;
@@ -68,9 +67,8 @@ Frames locate_frames(const MelTables& tables, const Clip& clip, Index first, Ind
 }
 
 /// Stores the log-mel power of `count` frames from `first` on, and returns the raised `peak`.
-[[gnu::noinline]] Floats store_log_mel(const MelTables& tables, const float* spectrum,
-                                       const FeatureSpan span, Index first, Index count,
-                                       Floats peak) {
+Floats store_log_mel(const MelTables& tables, const float* spectrum, const FeatureSpan span,
+                     Index first, Index count, Floats peak) {
   constexpr int kGroup = MelTables::kGroup;
   const Floats floor = Floats::constant(tables.log_floor);
   const float* weights = tables.weights.data();

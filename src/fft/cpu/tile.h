@@ -122,6 +122,7 @@ class RealTile {
       store(length / 2 - k, bins[1]);
     };
     store_pair(0, 0);
+#pragma GCC unroll 4
     for (Index k = 1; k <= length / 4; ++k) store_pair(k, length / 2 - k);
   }
 

@@ -1,0 +1,63 @@
+# Each target installs what it needs and is missing: system packages, and a virtual environment.
+.PHONY: run test test-full lint format bench clean
+
+# A file's name stays text, whatever characters it has.
+override AUDIO := $(or $(value AUDIO),examples/speech.flac)
+export AUDIO
+unexport MAKEFLAGS
+MAKEOVERRIDES :=
+
+VENV := .venv
+PYTHON := $(VENV)/bin/python
+BUILD_PACKAGES := g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libsndfile1-dev \
+                  libsoxr-dev libstb-dev nlohmann-json3-dev
+SOURCES = $(shell find cli examples include python src tests -name '*.cpp' -o -name '*.h')
+
+# Builds for this machine alone, draws the features of AUDIO, and briefly times each kernel.
+run:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	cmake -S . -B build/run -G Ninja -DTWIDDLE_ISAS=native --log-level=WARNING
+	cmake --build build/run
+	@mkdir -p out
+	build/run/twiddle mel -o out/features.npy --png out/features.png -- "$$AUDIO"
+	build/run/twiddle bench --batch 1 --iters 5
+
+# One build gives the installed Python package, the command and the C++ tests.
+.PHONY: test-build
+test-build:
+	@scripts/install-packages $(BUILD_PACKAGES) libgtest-dev python3-dev python3-venv
+	@scripts/install-python-group $(VENV) test
+	$(PYTHON) -m pip install --quiet --no-deps --no-build-isolation . -C build-dir=build/test \
+	  -C cmake.define.TWIDDLE_TESTS=ON -C cmake.define.TWIDDLE_WERROR=ON \
+	  -C cmake.define.TWIDDLE_ISAS=all
+
+test: test-build
+	ctest --test-dir build/test --output-on-failure --parallel 2
+	$(PYTHON) -m pytest
+
+# Adds the slow matrices.
+test-full: test
+	scripts/test-matrix $(PYTHON)
+
+lint: test-build
+	@scripts/install-python-group $(VENV) lint
+	$(VENV)/bin/clang-format --dry-run --Werror $(SOURCES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	printf '%s\n' $(filter %.cpp,$(SOURCES)) | \
+	  xargs -P "$$(nproc)" -n 1 $(VENV)/bin/clang-tidy --quiet -p build/test
+
+format:
+	@scripts/install-python-group $(VENV) lint
+	$(VENV)/bin/clang-format -i $(SOURCES)
+	$(VENV)/bin/ruff check --fix --select I
+	$(VENV)/bin/ruff format
+
+bench: test-build
+	@mkdir -p out
+	$(VENV)/bin/twiddle bench --threads 1,2 --json out/native.json
+	$(PYTHON) -m twiddle.bench --native out/native.json --json out/bench.json --html out/bench.html
+
+clean:
+	rm -rf build out

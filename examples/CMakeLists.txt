@@ -1,0 +1,6 @@
+add_executable(example_log_mel log_mel.cpp)
+target_link_libraries(example_log_mel PRIVATE twiddle::twiddle twiddle::io)
+if(TWIDDLE_AUDIO_FILES)
+  add_test(NAME example_log_mel COMMAND example_log_mel "${CMAKE_CURRENT_SOURCE_DIR}/speech.flac")
+  set_tests_properties(example_log_mel PROPERTIES PASS_REGULAR_EXPRESSION "\\(80, [0-9]+\\)")
+endif()

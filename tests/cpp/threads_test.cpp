@@ -1,0 +1,78 @@
+#include <atomic>
+#include <latch>
+#include <thread>
+
+#include "core/parallel.h"
+#include "core/scratch.h"
+#include "core/thread_count.h"
+#include "folder.h"
+#include "support.h"
+
+namespace twiddle {
+namespace {
+
+TEST(ParallelFor, RunsEachTaskOnceAndNeverSharesASlot) {
+  for (const int threads : {1, 2, 5}) {
+    std::vector<int> runs(1000);
+    std::vector<std::atomic<int>> inside(threads);
+    parallel_for(1000, threads, [&](Index task, int slot) {
+      EXPECT_EQ(++inside.at(slot), 1);
+      ++runs[task];
+      --inside[slot];
+    });
+    EXPECT_EQ(runs, std::vector<int>(1000, 1));
+  }
+}
+
+TEST(ParallelFor, ReallyRunsSideBySide) {
+  std::latch all_started(3);
+  std::vector<std::thread::id> ids(3);
+  parallel_for(3, 3, [&](Index task, int /*slot*/) {
+    ids[task] = std::this_thread::get_id();
+    all_started.arrive_and_wait();
+  });
+  EXPECT_TRUE(ids[0] != ids[1] && ids[1] != ids[2] && ids[0] != ids[2]);
+}
+
+TEST(ParallelFor, NestsAndServesSeveralCallers) {
+  std::atomic<int> total = 0;
+  {
+    std::vector<std::jthread> callers(4);
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] {
+        parallel_for(200, 3, [&](Index, int) { parallel_for(5, 2, [&](Index, int) { ++total; }); });
+      });
+    }
+  }
+  EXPECT_EQ(total, 4000);
+}
+
+TEST(ParallelFor, PassesOnAnException) {
+  const auto failing = [](Index task, int /*slot*/) {
+    if (task == 57) throw Error(ErrorKind::invalid_argument, "task 57");
+  };
+  EXPECT_TRUE(test::refuses([&] { parallel_for(100, 3, failing); }, "task 57"));
+}
+
+TEST(Scratch, IsPooledButNeverLentTwice) {
+  const std::byte* first = Scratch(1000, nullptr).data();
+  const Scratch outer(500, nullptr);
+  EXPECT_EQ(outer.data(), first);
+  EXPECT_NE(Scratch(500, nullptr).data(), first);
+}
+
+TEST(ThreadCount, TakesTheTightestQuotaUpTheCgroupTree) {
+  const test::Folder root;
+  root.write("a/b/cpu.max", "max 100000\n");
+  EXPECT_EQ(cgroup_cpu_limit(root.path(), "/a/b"), std::nullopt);
+  root.write("a/cpu.max", "250000 100000\n");
+  EXPECT_EQ(cgroup_cpu_limit(root.path(), "/a/b"), 3);
+  root.write("cpu.cfs_period_us", "100000\n");
+  root.write("cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cgroup_cpu_limit(root.path(), "/a/b"), 3);
+  root.write("cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(cgroup_cpu_limit(root.path(), "/a/b"), 1);
+}
+
+}  // namespace
+}  // namespace twiddle

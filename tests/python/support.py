@@ -1,0 +1,45 @@
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import librosa
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED_AUDIO = Path(os.environ.get("TWIDDLE_TEST_AUDIO", ROOT.parent / "shared/audio"))
+COMMAND = Path(sysconfig.get_path("scripts")) / "twiddle"
+
+
+def run(*arguments, env=None, **options):
+    """Runs a program to its end. Its output is text unless `text=False`."""
+    options = {"capture_output": True, "text": True, "timeout": 600} | options
+    return subprocess.run(list(map(str, arguments)), env=os.environ | (env or {}), **options)
+
+
+def python(code, **env):
+    return run(sys.executable, "-c", code, env=env)
+
+
+def exact_log_mel(samples, *, pad_to=None, drop_last_frame=True, amin=1e-10, **options):
+    """Whisper's features in float64, through librosa."""
+    samples = np.asarray(samples, np.float64)
+    if pad_to is not None:
+        samples = librosa.util.fix_length(samples, size=pad_to)
+    options = {
+        "n_fft": 400,
+        "hop_length": 160,
+        "n_mels": 80,
+        "pad_mode": "reflect",
+        "fmax": 8000,
+    } | options
+    rate = options.pop("sample_rate", 16000)
+    power = librosa.feature.melspectrogram(y=samples, sr=rate, dtype=np.float64, **options)
+    logs = np.log10(np.maximum(power[..., :-1] if drop_last_frame else power, amin))
+    return (np.maximum(logs, logs.max(axis=(-2, -1), keepdims=True) - 8) + 4) / 4
+
+
+def assert_close(actual, expected):
+    assert actual.shape == expected.shape
+    assert np.abs(actual - expected).max() <= 1e-4

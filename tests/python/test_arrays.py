@@ -1,0 +1,129 @@
+"""The conventions for arrays in and out, seen through LogMel."""
+
+import tracemalloc
+
+import jax
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_array_equal
+
+from twiddle.audio import LogMel
+
+
+@pytest.fixture
+def mel(device):
+    return LogMel(device=device)
+
+
+def unaligned(array):
+    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1)
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda x: x.tolist(),
+        lambda x: x.astype(np.float64),
+        lambda x: x.astype(">f4"),
+        lambda x: x[::-1].copy()[::-1],
+        lambda x: np.repeat(x, 3)[::3],
+        lambda x: np.frombuffer(x.tobytes(), x.dtype),
+        memoryview,
+        unaligned,
+    ],
+)
+def test_any_form_gives_the_bits_of_a_clean_copy(mel, noise, disguise):
+    samples = disguise(noise)
+    assert_array_equal(mel(samples), mel(noise))
+    assert_array_equal(samples, noise)
+
+
+def test_integers_are_taken_at_their_scale(mel, noise):
+    integers = (noise * 30000).astype(np.int16)
+    assert_array_equal(mel(integers), mel(integers.astype(np.float32)))
+
+
+def test_leading_axes_are_clips(mel, noise):
+    clips = np.broadcast_to(noise.reshape(2000, 4).T, (3, 4, 2000))
+    features = mel(clips)
+    assert features.shape == (3, 4, 80, 12)
+    assert_array_equal(features[2, 1], mel(noise[1::4].copy()))
+    assert mel(np.empty((0, 2000))).shape == (0, 80, 12)
+
+
+def test_a_list_of_clips_gives_a_list(mel, noise):
+    for clips in ([noise, noise[:999]], [noise.tolist(), noise[:999].tolist()]):
+        long, short = mel(clips)
+        assert_array_equal(long, mel(noise))
+        assert_array_equal(short, mel(noise[:999]))
+
+
+def test_the_result_is_of_the_same_library(mel, noise):
+    for samples, kind in (
+        (torch.from_numpy(noise), torch.Tensor),
+        (jax.device_put(noise), jax.Array),
+    ):
+        features = mel(samples)
+        assert isinstance(features, kind)
+        assert_array_equal(np.asarray(features), mel(noise))
+    rounded = torch.from_numpy(noise).bfloat16()
+    assert torch.equal(mel(rounded), mel(rounded.float()))
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy, jax.device_put])
+def test_float32_input_is_not_copied(wrap):
+    mel, samples = LogMel(), wrap(np.zeros(2**20, np.float32))
+    mel(samples)
+    tracemalloc.start()
+    mel(samples)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**20
+
+
+def test_a_gradient_is_never_dropped_silently(mel, noise):
+    samples = torch.from_numpy(noise).requires_grad_()
+    with pytest.raises(RuntimeError, match="samples requires a gradient"):
+        mel(samples)
+    with torch.no_grad():
+        assert mel(samples).shape == (80, 50)
+    with pytest.raises(TypeError):
+        jax.grad(lambda x: mel(x).sum())(noise)
+
+
+def test_out_is_written_in_place(mel, noise):
+    for out in np.empty((50, 80), np.float32).T, torch.empty(80, 100)[:, ::2]:
+        assert mel(noise, out=out) is out
+        assert_array_equal(np.asarray(out), mel(noise))
+
+
+def test_out_is_refused_rather_than_copied(mel, noise):
+    for out, error, words in [
+        (np.empty((80, 50)), TypeError, "out has dtype float64"),
+        (np.empty((80, 50), ">f4"), TypeError, "out has dtype >f4"),
+        (np.empty((80, 51), np.float32), ValueError, r"expected \(80, 50\)"),
+        (np.broadcast_to(np.float32(0), (80, 50)), ValueError, "read-only"),
+        (torch.empty(50).expand(80, 50), ValueError, "overlap itself"),
+        (noise[:4000].reshape(80, 50), ValueError, "overlaps the samples"),
+        (jax.numpy.empty((80, 50)), TypeError, "out is a"),
+    ]:
+        with pytest.raises(error, match=words):
+            mel(noise, out=out)
+
+
+@pytest.mark.parametrize(
+    ("samples", "error", "words"),
+    [
+        (np.zeros(400, complex), TypeError, "complex128; expected real numbers"),
+        ("speech.wav", TypeError, "expected real numbers"),
+        (None, TypeError, "expected real numbers"),
+        (1.0, ValueError, "scalar"),
+        (np.zeros((1,) * 16 + (400,)), ValueError, "too many axes"),
+        (np.broadcast_to(np.float32(0), (2**30, 2**30)), MemoryError, "cannot allocate"),
+    ],
+    ids=["complex", "text", "none", "scalar", "axes", "huge"],
+)
+def test_bad_samples_are_named(mel, samples, error, words):
+    with pytest.raises(error, match=words):
+        mel(samples)

@@ -1,0 +1,67 @@
+"""The benchmarks' reports. Nothing here judges a time."""
+
+import json
+import sys
+
+import pytest
+
+from support import COMMAND, run
+from twiddle.bench import command, mel
+
+BRIEF = ["mel", "--batch", "1", "--iters", "2", "--warmup", "0", "--seed", "5"]
+REPORT_FIELDS = {"format_version", "machine", "versions", "iters", "warmup", "seed", "elapsed_ms"}
+ROW_FIELDS = {"kernel", "direction", "n_fft", "batch", "shape", "dtype", "implementation"}
+ROW_FIELDS |= {"device", "threads", "iters", "ms", "spread", "max_err", "note"}
+
+
+@pytest.fixture(scope="module")
+def native(tmp_path_factory):
+    path = tmp_path_factory.mktemp("bench") / "native.json"
+    table = run(COMMAND, "bench", *BRIEF, "--threads", "1,2", "--json", path, check=True).stdout
+    assert "roofline" in table
+    return path
+
+
+def test_the_command_reports_each_thread_count(native):
+    report = json.loads(native.read_text())
+    assert report.keys() == REPORT_FIELDS | {"rows"}
+    assert (report["format_version"], report["iters"], report["seed"]) == (1, 2, 5)
+    assert [row["threads"] for row in report["rows"]] == [1, 2]
+    for row in report["rows"]:
+        assert row.keys() >= ROW_FIELDS
+        assert (row["shape"], row["direction"]) == ([1, 480000], None)
+        assert 0 < row["max_err"] <= 1e-4
+
+
+def test_python_adds_the_peers_and_merges_the_native_rows(native, tmp_path):
+    page = tmp_path / "bench.html"
+    arguments = [*BRIEF, "--native", native, "--json", "-", "--html", page]
+    report = json.loads(run(sys.executable, "-m", "twiddle.bench", *arguments, check=True).stdout)
+    rows = {row["implementation"]: row for row in report["rows"]}
+    assert rows.keys() >= {"twiddle (C++)", "twiddle", "torch", "librosa", "jax", "numpy"}
+    assert all(row["max_err"] <= 1e-4 for row in rows.values())
+    assert rows["torch"]["ratio"] == pytest.approx(rows["torch"]["ms"] / rows["twiddle"]["ms"])
+    assert "librosa" in report["versions"]
+    assert page.read_text().count("<polyline") == len(report["rows"])
+    assert "http" not in page.read_text()
+
+
+def test_an_absent_peer_is_listed(monkeypatch, capsys):
+    for peer in "torch", "librosa", "jax":
+        monkeypatch.setitem(sys.modules, peer, None)
+    assert command.main(BRIEF) == 0
+    (line,) = (line for line in capsys.readouterr().out.splitlines() if "librosa" in line)
+    assert line.endswith("absent")
+
+
+def test_a_wrong_result_is_not_timed(monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(mel, "_twiddle", lambda clips, *_: lambda: clips[:, :3000])
+    assert command.main([*BRIEF, "--json", str(tmp_path / "a.json")]) == 1
+    assert "mel on cpu is wrong" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_newer_native_report_is_refused(tmp_path, capsys):
+    (tmp_path / "new.json").write_text('{"format_version": 99}')
+    assert command.main(["--native", str(tmp_path / "new.json")]) == 1
+    assert "format_version 99" in capsys.readouterr().err
