@@ -15,13 +15,14 @@
 namespace twiddle::measure {
 namespace {
 
-constexpr int kTries = 7;
+/// Long enough for the scheduler to spread new threads over the cores.
+constexpr double kProbeMs = 300;
 
 /// The shortest time in which every thread runs `probe(thread)`.
 double best_ms(int threads, FunctionRef<float(Index)> probe) {
   static std::atomic<float> sink;  // Keeps the probes' results alive.
   double best = std::numeric_limits<double>::infinity();
-  for (int attempt = 0; attempt < kTries; ++attempt) {
+  for (const Stopwatch all_tries; all_tries.ms() < kProbeMs;) {
     const Stopwatch stopwatch;
     parallel_for(threads, threads, [&](Index thread, int /*slot*/) { sink = probe(thread); });
     best = std::min(best, stopwatch.ms());

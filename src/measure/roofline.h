@@ -11,7 +11,7 @@ struct Roofline {
   double least_ms(double flops, double bytes) const;
 };
 
-/// The best of several tries. Takes about half a second.
+/// The best of several tries. Takes most of a second.
 Roofline measure_roofline(int threads);
 
 }  // namespace twiddle::measure

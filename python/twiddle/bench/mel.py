@@ -45,7 +45,7 @@ def _twiddle(clips: Floats, n_fft: int, device: str, threads: int) -> Call:
 
 
 def _numpy(clips: Floats, n_fft: int, _device: str, _threads: int) -> Call:
-    return partial(_numpy_log_mel, clips, np.float32(_hann(n_fft)), np.float32(_filters(n_fft)))
+    return partial(_numpy_log_mel, clips, _hann(n_fft).astype("f"), _filters(n_fft).astype("f"))
 
 
 def _torch(clips: Floats, n_fft: int, device: str, _threads: int, *, tuned: bool) -> Call:
@@ -89,7 +89,7 @@ def _jax(clips: Floats, n_fft: int, device: str, _threads: int) -> Call:
     import jax
     import jax.numpy as jnp
 
-    window, filters = np.float32(_hann(n_fft)), np.float32(_filters(n_fft))
+    window, filters = _hann(n_fft).astype("f"), _filters(n_fft).astype("f")
     starts = HOP * np.arange((SAMPLES - n_fft % 2) // HOP)
 
     def log_mel(samples: Any) -> Any:
