@@ -3,6 +3,9 @@
 
 # A file's name stays text, whatever characters it has.
 override AUDIO := $(or $(value AUDIO),examples/speech.flac)
+ifneq ($(filter ~/%,$(firstword $(AUDIO))),)
+  override AUDIO := $(subst ^~/,$(HOME)/,^$(AUDIO))
+endif
 export AUDIO
 unexport MAKEFLAGS
 MAKEOVERRIDES :=

@@ -1,5 +1,6 @@
 #include "outputs.h"
 
+#include <cctype>
 #include <set>
 
 #include "commands.h"
@@ -15,6 +16,18 @@ fs::path identity(const std::string& name) {
   std::error_code error;
   const fs::path resolved = fs::weakly_canonical(fs::absolute(name, error), error);
   return error || name == "-" ? fs::path(name) : resolved;
+}
+
+/// Catches a slip such as `--png *.wav`.
+bool is_recording(const fs::path& path) {
+  static const std::set<std::string> extensions = {".aif",  ".aiff", ".au",  ".caf",
+                                                   ".flac", ".m4a",  ".mp3", ".oga",
+                                                   ".ogg",  ".opus", ".w64", ".wav"};
+  std::string extension = path.extension();
+  for (char& letter : extension)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::error_code absent;
+  return extensions.contains(extension) && fs::exists(path, absent);
 }
 
 }  // namespace
@@ -35,6 +48,10 @@ void require_distinct(const std::vector<std::string>& inputs,
     if (!output || *output == "/dev/null") continue;
     if (read.contains(identity(*output))) {
       throw UsageError(fmt::format("{} is an input, and would be overwritten", quote(*output)));
+    }
+    if (is_recording(*output)) {
+      throw UsageError(
+          fmt::format("{} looks like a recording, and would be overwritten", quote(*output)));
     }
     if (!written.insert(identity(*output)).second) {
       throw UsageError(fmt::format("two outputs would both be {}", quote(*output)));

@@ -17,7 +17,7 @@ inline bool is_standard_output(const OptionalPath& path) {
 
 std::optional<AtomicFile> open_output(const OptionalPath& path);
 
-/// Throws `UsageError` if two outputs are one file, or if an output is an input.
+/// Throws `UsageError` if two outputs are one file, or if an output is an input or a recording.
 void require_distinct(const std::vector<std::string>& inputs,
                       const std::vector<OptionalPath>& outputs);
 

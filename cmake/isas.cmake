@@ -46,12 +46,17 @@ function(twiddle_kernel_sources target)
     target_compile_definitions(${objects} PRIVATE
       TWIDDLE_TARGET=${isa} HWY_COMPILE_ONLY_STATIC
       "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+    # Unoptimised kernels are a hundred times slower, so even a parent's debug build optimises them.
+    target_compile_options(${objects} PRIVATE $<$<OR:$<CONFIG:Debug>,$<CONFIG:>>:-O2>)
     # Without these, GCC on x86 orders a butterfly by its stores, and spills.
     target_compile_options(${objects} PRIVATE
       "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
     if(TWIDDLE_HIGHWAY_TARGET_${isa})
       target_compile_definitions(${objects} PRIVATE
         "HWY_BASELINE_TARGETS=(${TWIDDLE_HIGHWAY_TARGET_${isa}}|HWY_SCALAR)")
+    else()
+      # Keeps Highway from asking for Arm's crypto extension, which implicit constructors lack.
+      target_compile_definitions(${objects} PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H)
     endif()
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
   endforeach()

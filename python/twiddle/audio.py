@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
@@ -106,15 +106,29 @@ class LogMel:
         if _is_list_of_clips(samples):
             if out is not None:
                 raise TypeError("out is given with a list of clips; expected one array of samples")
-            return [self(clip, threads=threads) for clip in samples]
+            return [self._run_clip(i, clip, threads) for i, clip in enumerate(samples)]
         count = self._threads if threads is None else thread_option(threads)
         source = _arrays.read("samples", samples, _FLOAT32)
         if source.ndim == 0:
             raise ValueError("samples is a scalar; expected an array of shape [..., samples]")
+        if (
+            self._recipe.pad_to
+            and source.ndim == 2
+            and 0 < 32 * source.shape[1] <= min(len(source), 256)
+        ):
+            warn_caller(
+                [f"samples has shape {source.shape}; if its columns are channels, mix them"]
+            )
         shape = (*source.shape[:-1], self._recipe.n_mels, self._plan.frames(source.shape[-1]))
         return _arrays.produce(
             samples, out, shape, _FLOAT32, lambda target: self._plan.run(source, target, count)
         )
+
+    def _run_clip(self, index: int, clip: Any, threads: int | None) -> Any:
+        try:
+            return self(clip, threads=threads)
+        except ValueError as error:
+            raise ValueError(f"samples[{index}]: {error}") from None
 
     def frames(self, length: int) -> int:
         """The frames in a clip of `length` samples. Raises ValueError if that is too short."""
@@ -154,7 +168,7 @@ def _is_list_of_clips(samples: Any) -> bool:
     if not isinstance(samples, list | tuple) or not samples:
         return False
     if isinstance(samples[0], list | tuple):
-        return any(isinstance(x, list | tuple) and len(x) != len(samples[0]) for x in samples)
+        return any(isinstance(x, Sized) and len(x) != len(samples[0]) for x in samples)
     return getattr(samples[0], "ndim", 0) > 0
 
 

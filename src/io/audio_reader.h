@@ -1,44 +1,40 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <sndfile.h>
-
-#include "core/file.h"
-#include "twiddle/shape.h"
+#include "io/decoder.h"
 
 namespace twiddle::io {
 
-/// Decodes an audio file to mono, a block at a time.
+/// Reads an audio file as mono, a block at a time.
 class AudioReader {
  public:
-  explicit AudioReader(std::filesystem::path path);
+  explicit AudioReader(const std::filesystem::path& path);
 
-  Index sample_rate() const { return info_.samplerate; }
+  Index sample_rate() const { return sample_rate_; }
 
   /// The next samples, valid until the next call. Empty at the end.
   std::span<const float> read();
 
   /// What was wrong with the file. Complete once `read` has reached the end.
-  std::vector<std::string> warnings() const;
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  void open();
-  void recover_unfinished_wav();
+  void finish_recording();
   void note_first_bad_sample(std::span<const float> block);
 
-  std::filesystem::path path_;
-  Descriptor descriptor_;
-  SF_INFO info_{};
-  std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file_{nullptr, sf_close};
+  std::string name_;  // Quoted, for messages.
+  Descriptor file_;
+  std::optional<Decoder> decoder_;
+  Index sample_rate_ = 0;
   std::vector<float> block_;
   Index samples_read_ = 0;
-  bool decoder_failed_ = false;
-  std::string bad_sample_;
+  bool found_bad_sample_ = false;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace twiddle::io

@@ -28,8 +28,9 @@ struct Case {
 
 std::vector<Case> mel_cases(const BenchOptions& options);
 
-inline std::vector<Index> given_or(const std::vector<Index>& given, std::vector<Index> fallback) {
-  return given.empty() ? std::move(fallback) : given;
+inline std::vector<Index> given_or(const std::vector<Index>& given,
+                                   const std::vector<Index>& fallback) {
+  return given.empty() ? fallback : given;
 }
 
 /// Fills `values` uniformly from -1 to 1.

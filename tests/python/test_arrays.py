@@ -8,6 +8,7 @@ import pytest
 import torch
 from numpy.testing import assert_array_equal
 
+from twiddle import TwiddleWarning
 from twiddle.audio import LogMel
 
 
@@ -53,10 +54,20 @@ def test_leading_axes_are_clips(mel, noise):
 
 
 def test_a_list_of_clips_gives_a_list(mel, noise):
-    for clips in ([noise, noise[:999]], [noise.tolist(), noise[:999].tolist()]):
+    for clips in ([noise, noise[:999]], [noise.tolist(), noise[:999]]):
         long, short = mel(clips)
         assert_array_equal(long, mel(noise))
         assert_array_equal(short, mel(noise[:999]))
+
+
+def test_the_clip_that_is_too_short_is_named(mel, noise):
+    with pytest.raises(ValueError, match=r"samples\[1\]: the clip is too short"):
+        mel([noise, noise[:10]])
+
+
+def test_stereo_in_columns_gets_a_warning_where_padding_would_hide_it():
+    with pytest.warns(TwiddleWarning, match="columns are channels"):
+        LogMel(pad_to=400)(np.zeros((300, 2)))
 
 
 def test_the_result_is_of_the_same_library(mel, noise):

@@ -104,6 +104,11 @@ def test_a_failed_write_leaves_neither_output():
     assert files() == []
 
 
+def test_a_recording_is_never_overwritten():
+    shutil.copy(SPEECH, "a.FLAC")
+    assert_refused(run(COMMAND, "mel", "--png", "a.FLAC", SPEECH), 2, "looks like a recording")
+
+
 def test_a_bad_sample_is_named(speech):
     damaged = speech.copy()
     damaged[8000] = np.inf

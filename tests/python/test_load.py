@@ -93,7 +93,9 @@ def test_odd_wav_headers(tmp_path, samples, options):
     assert_array_equal(load(through_a_pipe(tmp_path, wav_bytes(samples, **options)))[0], samples)
 
 
-@pytest.mark.parametrize("container", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "FLAC", "OGG"])
+@pytest.mark.parametrize(
+    "container", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "FLAC", "OGG", "MP3"]
+)
 def test_a_file_cut_short_gives_what_it_has_and_a_warning(tmp_path, samples, container):
     path = save(tmp_path / "cut", samples, format=container)
     whole, _ = load(path)
@@ -102,6 +104,32 @@ def test_a_file_cut_short_gives_what_it_has_and_a_warning(tmp_path, samples, con
         loaded, _ = load(path)
     assert len(whole) / 3 < len(loaded) < len(whole)
     assert_array_equal(loaded, whole[: len(loaded)])
+
+
+@pytest.mark.parametrize("container", ["MP3", "OGG"])
+def test_joined_files_are_read_to_the_end(tmp_path, samples, container):
+    path = save(tmp_path / "joined", samples, format=container)
+    one = path.read_bytes()
+    path.write_bytes(3 * one)
+    assert 3 * len(samples) <= len(load(path)[0]) < 3.3 * len(samples)
+    path.write_bytes(one + save(tmp_path / "fast", samples, 48000, format=container).read_bytes())
+    with pytest.warns(twiddle.TwiddleWarning, match="left out"):
+        assert len(load(path)[0]) == len(samples)
+
+
+def test_an_mp3_that_states_no_length_is_read_to_the_end(tmp_path, samples, noise):
+    loud_then_quiet = np.concatenate([noise, samples, 0 * samples])
+    path = save(tmp_path / "a.mp3", loud_then_quiet, bitrate_mode="VARIABLE", compression_level=0)
+    data = path.read_bytes()
+    path.write_bytes(data[data.index(data[:2], data.index(b"Xing") + 156) :])
+    assert len(load(path)[0]) >= len(loud_then_quiet)
+
+
+@pytest.mark.parametrize("name", ["a.flac", "a.mp3"])
+def test_a_tag_at_the_end_is_no_damage(tmp_path, samples, name):
+    path = save(tmp_path / name, samples)
+    path.write_bytes(path.read_bytes() + b"TAG".ljust(128))
+    assert len(load(path)[0]) == len(samples)
 
 
 def test_channels_are_averaged(tmp_path, samples):

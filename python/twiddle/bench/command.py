@@ -3,6 +3,7 @@
 import argparse
 import json
 import platform
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -21,15 +22,21 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"twiddle.bench: {message} (see --help)\n")
 
 
-def _whole(lowest: int) -> Callable[[str], int]:
+def _whole(lowest: int, highest: int = 2**63 - 1) -> Callable[[str], int]:
     def parse(text: str) -> int:
-        if not text.strip().isdecimal() or not lowest <= int(text) < 2**63:
+        if not text.strip().isdecimal() or not lowest <= int(text) <= highest:
             raise argparse.ArgumentTypeError(
-                f"got {text!r}; expected a whole number of at least {lowest}"
+                f"got {text!r}; expected a whole number from {lowest} to {highest}"
             )
         return int(text)
 
     return parse
+
+
+def _device(text: str) -> str:
+    if not re.fullmatch(r"cpu|(cuda|webgpu)(:\d+)?", text):
+        raise argparse.ArgumentTypeError(f"got {text!r}; expected cpu, cuda[:n] or webgpu[:n]")
+    return text if text == "cpu" or ":" in text else f"{text}:0"
 
 
 def _list_of(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:
@@ -49,12 +56,18 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--batch", type=counts, metavar="N,...", help="batch sizes")
     add(
         "--devices",
-        type=_list_of(str.strip),
+        type=_list_of(_device),
         default=["cpu"],
         metavar="NAME,...",
         help="(default: cpu)",
     )
-    add("--threads", type=counts, default=[1], metavar="N,...", help="CPU threads (default: 1)")
+    add(
+        "--threads",
+        type=_list_of(_whole(1, 1024)),
+        default=[1],
+        metavar="N,...",
+        help="CPU threads (default: 1)",
+    )
     add("--iters", type=_whole(1), default=20, help="timed samples (default: 20)")
     add("--warmup", type=_whole(0), default=3, help="untimed calls before them (default: 3)")
     add("--seed", type=_whole(0), default=0, help="for the random data (default: 0)")
