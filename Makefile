@@ -14,6 +14,9 @@ VENV := .venv
 PYTHON := $(VENV)/bin/python
 BUILD_PACKAGES := g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libsndfile1-dev \
                   libsoxr-dev libstb-dev nlohmann-json3-dev
+TEST_PACKAGES := libgtest-dev libvulkan1 mesa-vulkan-drivers python3-dev python3-venv
+# The C++ tests borrow wgpu-native from the virtual environment.
+WITH_WGPU := TWIDDLE_WGPU_LIBRARY="$$(find $(CURDIR)/$(VENV) -name libwgpu_native-release.so | head -n 1)"
 SOURCES = $(shell find cli examples include python src tests -name '*.cpp' -o -name '*.h')
 
 # Builds for this machine alone, draws the features of AUDIO, and briefly times each kernel.
@@ -28,19 +31,22 @@ run:
 # One build gives the installed Python package, the command and the C++ tests.
 .PHONY: test-build
 test-build:
-	@scripts/install-packages $(BUILD_PACKAGES) libgtest-dev python3-dev python3-venv
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@scripts/install-python-group $(VENV) test
 	$(PYTHON) -m pip install --quiet --no-deps --no-build-isolation . -C build-dir=build/test \
 	  -C cmake.define.TWIDDLE_TESTS=ON -C cmake.define.TWIDDLE_WERROR=ON \
 	  -C cmake.define.TWIDDLE_ISAS=all
 
 test: test-build
-	ctest --test-dir build/test --output-on-failure --parallel 2
+	$(WITH_WGPU) ctest --test-dir build/test --output-on-failure --parallel 2
 	$(PYTHON) -m pytest
 
 # Adds the slow matrices.
 test-full: test
 	scripts/test-matrix $(PYTHON)
+	TWIDDLE_TEST_ALL_LENGTHS=1 $(PYTHON) -m pytest tests/python/test_cuda_compiles.py
+	TWIDDLE_TEST_ALL_LENGTHS=1 ctest --test-dir build/test --output-on-failure --parallel 2 \
+	  --tests-regex kernels --timeout 7200
 
 lint: test-build
 	@scripts/install-python-group $(VENV) lint

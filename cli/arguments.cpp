@@ -106,8 +106,26 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options, std::vector<std::strin
 
 void add_info(CLI::App& app, InfoOptions& options) {
   CLI::App& info = *app.add_subcommand("info", "Show what this build can do on this machine");
-  info.add_flag("--json", options.json, "Print JSON");
-  info.footer("Example:\n  twiddle info --json");
+  CLI::Option* json = info.add_flag("--json", options.json, "Print JSON");
+  CLI::Option* kernel = info.add_option("--kernel", options.kernel, "Print a GPU kernel's source")
+                            ->type_name("NAME")
+                            ->check(CLI::IsMember(gpu_kernel_names()))
+                            ->excludes(json);
+  info.add_option("--n-fft", options.n_fft, "Its transform length (default: 400)")
+      ->transform(between(1))
+      ->needs(kernel);
+  CLI::Option* language =
+      info.add_option("--language", options.language, "Its language (default: cuda)")
+          ->type_name("NAME")
+          ->check(CLI::IsMember({"cuda", "wgsl"}))
+          ->needs(kernel);
+  info.add_option(
+          "--sm", options.architecture,
+          "Compile it for this CUDA architecture, such as 90, and print its registers and spills")
+      ->transform(between(10, 999))
+      ->needs(kernel)
+      ->excludes(language);
+  info.footer("Example:\n  twiddle info --kernel fft --n-fft 1024 --language wgsl");
 }
 
 std::function<int()> printing(std::string text) {
@@ -147,7 +165,7 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
     std::ranges::transform(devices, std::back_inserter(bench.bench.devices), Device::parse);
     return [bench] { return run_bench(bench); };
   }
-  return [info] { return run_info(info); };
+  return [info] { return info.kernel ? show_gpu_kernel(info) : run_info(info); };
 }
 
 }  // namespace twiddle::cli

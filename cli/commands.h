@@ -42,8 +42,14 @@ int run_bench(const BenchOptions& options);
 
 struct InfoOptions {
   bool json = false;
+  std::optional<std::string> kernel;
+  Index n_fft = 400;
+  std::string language = "cuda";
+  std::optional<int> architecture;
 };
 int run_info(const InfoOptions& options);
+std::vector<std::string> gpu_kernel_names();
+int show_gpu_kernel(const InfoOptions& options);
 
 /// The command that the arguments ask for, ready to run. Throws `UsageError`.
 std::function<int()> parse_arguments(int argc, const char* const* argv);

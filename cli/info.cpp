@@ -9,27 +9,61 @@
 
 namespace twiddle::cli {
 
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json describe(const GpuSupport& support) {
+  Json devices = Json::array();
+  for (const GpuInfo& gpu : support.devices) {
+    devices.push_back({{"device", to_string(gpu.device)},
+                       {"name", gpu.name},
+                       {"details", gpu.details},
+                       {"software", gpu.is_software}});
+  }
+  return {{"devices", devices}, {"missing", devices.empty() ? Json(support.missing) : Json()}};
+}
+
+void print_line(std::string_view name, std::string_view text) {
+  print(fmt::format("{:<16}{}\n", name, text));
+}
+
+void print_gpus(std::string_view back_end, const GpuSupport& support) {
+  if (support.devices.empty()) print_line(back_end, "unavailable: " + support.missing);
+  for (const GpuInfo& gpu : support.devices) {
+    print_line(to_string(gpu.device),
+               fmt::format("{}; {}{}", gpu.name, gpu.details, gpu.is_software ? "; software" : ""));
+  }
+}
+
+}  // namespace
+
 int run_info(const InfoOptions& options) {
   const SystemInfo info = system_info();
-  const nlohmann::ordered_json facts = {{"version", version()},
-                                        {"compiler", info.compiler},
-                                        {"cpu", info.cpu},
-                                        {"isa", info.isa},
-                                        {"available_isas", info.available_isas},
-                                        {"built_isas", info.built_isas},
-                                        {"threads", info.threads},
-                                        {"presets", audio::preset_names()}};
+  const GpuSupport cuda = gpu_support(DeviceKind::cuda);
+  const GpuSupport webgpu = gpu_support(DeviceKind::webgpu);
+  Json facts = {{"version", version()},
+                {"compiler", info.compiler},
+                {"cpu", info.cpu},
+                {"isa", info.isa},
+                {"available_isas", info.available_isas},
+                {"built_isas", info.built_isas},
+                {"threads", info.threads},
+                {"presets", audio::preset_names()}};
   if (options.json) {
-    print(facts.dump(2) + "\n");
+    facts["cuda"] = describe(cuda);
+    facts["webgpu"] = describe(webgpu);
+    print(facts.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
     return 0;
   }
   for (const auto& [name, value] : facts.items()) {
-    const std::string text =
-        value.is_array() ? fmt::format("{}", fmt::join(value.get<std::vector<std::string>>(), ", "))
-        : value.is_string() ? value.get<std::string>()
-                            : value.dump();
-    print(fmt::format("{:<16}{}\n", name, text));
+    print_line(name, value.is_array()
+                         ? fmt::format("{}", fmt::join(value.get<std::vector<std::string>>(), ", "))
+                     : value.is_string() ? value.get<std::string>()
+                                         : value.dump());
   }
+  print_gpus("cuda", cuda);
+  print_gpus("webgpu", webgpu);
   return 0;
 }
 

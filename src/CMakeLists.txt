@@ -2,6 +2,8 @@
 add_library(twiddle STATIC
   audio/cpu/backend.cpp
   audio/cpu/clip.cpp
+  audio/gpu/backend.cpp
+  audio/gpu/kernels.cpp
   audio/log_mel.cpp
   audio/mel_bank.cpp
   audio/recipe.cpp
@@ -15,18 +17,41 @@ add_library(twiddle STATIC
   core/scratch.cpp
   core/shape.cpp
   core/thread_count.cpp
+  fft/cpu/backend.cpp
   fft/cpu/schedule.cpp
   fft/cpu/tables.cpp
+  fft/gpu/backend.cpp
+  fft/gpu/group_transform.cpp
+  fft/gpu/kernels.cpp
+  fft/gpu/schedule.cpp
+  fft/plan.cpp
+  gpu/builder.cpp
+  gpu/cuda/compiler.cpp
+  gpu/cuda/driver.cpp
+  gpu/cuda/printer.cpp
+  gpu/cuda/runtime.cpp
+  gpu/disk_cache.cpp
+  gpu/launch.cpp
+  gpu/library.cpp
+  gpu/memory.cpp
+  gpu/printer.cpp
+  gpu/runtime.cpp
+  gpu/webgpu/heap.cpp
+  gpu/webgpu/instance.cpp
+  gpu/webgpu/printer.cpp
+  gpu/webgpu/queue.cpp
+  gpu/webgpu/runtime.cpp
   placement/placement.cpp
   simd/isa.cpp
   system.cpp)
 twiddle_kernel_sources(twiddle
   audio/cpu/kernels.cpp
+  fft/cpu/kernels.cpp
   fft/cpu/stages.cpp)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC ../include)
-target_link_libraries(twiddle PRIVATE twiddle_internal hwy::hwy Threads::Threads)
+target_link_libraries(twiddle PRIVATE twiddle_internal hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
 set_property(SOURCE system.cpp PROPERTY COMPILE_DEFINITIONS
   TWIDDLE_VERSION="${PROJECT_VERSION}"
   TWIDDLE_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}"
@@ -52,6 +77,7 @@ if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS)
   add_library(twiddle_measure STATIC
     measure/bench.cpp
     measure/chart.cpp
+    measure/fft_cases.cpp
     measure/html.cpp
     measure/mel_cases.cpp
     measure/reference.cpp

@@ -7,7 +7,8 @@
 
 namespace twiddle {
 
-/// Uninitialised bytes on a device, aligned to at least 64. Copies share the memory.
+/// Uninitialised bytes on a device, aligned to at least 64. Copies share the memory. Freeing a
+/// CUDA buffer waits for the device.
 class Buffer {
  public:
   Buffer() = default;
@@ -40,5 +41,22 @@ class Array : public View<T> {
 
   Buffer buffer_;
 };
+
+void copy_untyped(const UntypedView& from, const UntypedView& to, Stream stream);
+
+/// Copies between views of one shape, on any devices. It follows the work on `stream`, and is
+/// complete for later work there, or for the host, when it returns.
+template <class T>
+void copy(const std::type_identity_t<View<const T>>& from, const View<T>& to, Stream stream = {}) {
+  copy_untyped(from, to, stream);
+}
+
+/// A dense copy on `device`, which may be the CPU.
+template <class T>
+Array<std::remove_const_t<T>> to_device(const View<T>& view, Device device, Stream stream = {}) {
+  Array<std::remove_const_t<T>> array(view.shape(), device);
+  copy(view, array, stream);
+  return array;
+}
 
 }  // namespace twiddle

@@ -58,12 +58,14 @@ std::vector<std::string> preset_names();
 /// Each clip is independent of the others. A frame that holds a NaN or an infinity is NaN, and
 /// the whole-clip step ignores it. Results are within 1e-4 of float64 on speech and on noise.
 ///
+/// A GPU takes an `n_fft` of up to 4096 with no prime factor above 13.
+///
 /// A plan is immutable and cheap to copy, and any number of threads may run it at once.
 class LogMel {
  public:
   explicit LogMel(const Recipe& recipe, const DevicePreference& device = Device::cpu());
 
-  /// Returns the features in a new array.
+  /// Returns the features in a new array, on the same device as the samples.
   Array<float> operator()(const View<const float>& samples, const RunOptions& options = {}) const;
 
   /// Writes the features in place. They must not overlap the samples, or themselves.

@@ -27,6 +27,15 @@ struct Device {
 /// "cpu", "cuda:0" or "webgpu:0".
 std::string to_string(Device device);
 
+/// A queue of GPU work: a `cudaStream_t` of the device's primary context, which the caller owns.
+/// The default is CUDA's legacy default stream. WebGPU has one queue, and ignores this.
+struct Stream {
+  void* handle = nullptr;
+};
+
+/// Waits for the work that is queued on a stream.
+void synchronize(Device device, Stream stream = {});
+
 /// The devices that a plan may use, best first. Converts from one `Device`, or from text: a
 /// device's name, a list such as "cuda,cpu", or "auto".
 class DevicePreference {

@@ -16,6 +16,9 @@ struct RunOptions {
   int threads = 0;
   /// With a workspace the call allocates nothing. Without one it borrows pooled scratch.
   Workspace* workspace = nullptr;
+  /// A call on GPU arrays is queued here, and returns at once. Host arrays are copied over and
+  /// back through temporary memory, and such a call waits.
+  Stream stream{};
 };
 
 /// Sets the default thread count of the process. 0 restores the environment's.

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "twiddle/device.h"
+
 namespace twiddle {
 
 /// The library's version, such as "0.1.0".
@@ -19,5 +21,20 @@ struct SystemInfo {
 };
 
 SystemInfo system_info();
+
+struct GpuInfo {
+  Device device;
+  std::string name;
+  std::string details;
+  bool is_software = false;  ///< Emulated on the CPU, as by Mesa's llvmpipe.
+};
+
+struct GpuSupport {
+  std::vector<GpuInfo> devices;
+  std::string missing;  ///< If there are none, why not.
+};
+
+/// Loads the back end's libraries, and lists its devices.
+GpuSupport gpu_support(DeviceKind kind);
 
 }  // namespace twiddle

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <ranges>
 #include <type_traits>
 
@@ -70,6 +71,23 @@ class View : public Layout {
  private:
   T* data_ = nullptr;
   Device device_;
+};
+
+/// A view whose element type is known only by its size. It does not record whether it may be
+/// written.
+struct UntypedView {
+  UntypedView(std::byte* data, const Layout& layout, Index element_bytes, Device device)
+      : data(data), layout(layout), element_bytes(element_bytes), device(device) {}
+
+  template <class T>
+  UntypedView(const View<T>& view)
+      : UntypedView(reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(view.data())),
+                    view, sizeof(T), view.device()) {}
+
+  std::byte* data;
+  Layout layout;
+  Index element_bytes;
+  Device device;
 };
 
 }  // namespace twiddle

@@ -1,12 +1,78 @@
 #include "arrays.h"
 
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/check.h"
+
 namespace twiddle::python {
+namespace {
+
+// DLPack's numbers.
+constexpr int kCpu = 1, kCuda = 2, kCudaManaged = 13, kWebGpu = 15;
+
+Device device_of(int type, int index) {
+  if (type == kCpu) return Device::cpu();
+  if (type == kCuda || type == kCudaManaged) return Device::cuda(index);
+  require(type == kWebGpu, "an array is on DLPack device type {}; expected the CPU or CUDA", type);
+  return Device::webgpu(index);
+}
+
+int type_of(Device device) {
+  return device.is_cpu() ? kCpu : device.kind == DeviceKind::cuda ? kCuda : kWebGpu;
+}
+
+}  // namespace
+
+Tensor::Tensor(nb::ndarray<nb::ro> array)
+    : owner(std::move(array)),
+      view(static_cast<std::byte*>(const_cast<void*>(owner.data())),
+           {Shape(std::span(owner.shape_ptr(), owner.ndim())),
+            Strides(std::span(owner.stride_ptr(), owner.ndim()))},
+           static_cast<Index>(owner.itemsize()),
+           device_of(owner.device_type(), owner.device_id())) {}
 
 void bind_arrays(nb::module_& module) {
   module.def("aligned_bytes", [](Index count) {
     const Array<std::uint8_t> bytes({count});
-    return to_numpy<std::uint8_t>(bytes, keep(bytes.buffer()));
+    return to_numpy(std::span(bytes.data(), count), keep(bytes.buffer()));
   });
+
+  nb::class_<Tensor>(module, "Tensor")
+      .def(nb::init<nb::ndarray<nb::ro>>(), nb::arg().noconvert())
+      .def_prop_ro("shape",
+                   [](const Tensor& self) {
+                     return nb::tuple(nb::cast(std::vector(self.view.layout.shape().begin(),
+                                                           self.view.layout.shape().end())));
+                   })
+      .def_prop_ro("element",
+                   [](const Tensor& self) {
+                     return nb::make_tuple(self.owner.dtype().code, self.owner.dtype().bits);
+                   })
+      .def_prop_ro("device", [](const Tensor& self) { return to_string(self.view.device); })
+      .def(
+          "copy_to",
+          [](const Tensor& self, const Tensor& to) { copy_untyped(self.view, to.view, {}); },
+          nb::call_guard<nb::gil_scoped_release>());
+
+  nb::class_<Buffer>(module, "Buffer")
+      .def(
+          "__init__",
+          [](Buffer* self, Index bytes, std::string_view device) {
+            new (self) Buffer(bytes, 1, Device::parse(device));
+          },
+          nb::call_guard<nb::gil_scoped_release>())
+      .def_prop_ro("device", [](const Buffer& self) { return to_string(self.device()); })
+      .def_prop_ro("dlpack_device",
+                   [](const Buffer& self) {
+                     return nb::make_tuple(type_of(self.device()), self.device().index);
+                   })
+      .def("dlpack", [](const Buffer& self, const std::vector<std::size_t>& shape,
+                        std::uint8_t code, std::uint8_t bits) {
+        return nb::ndarray<>(self.data(), shape.size(), shape.data(), keep(self), nullptr,
+                             {code, bits, 1}, type_of(self.device()), self.device().index);
+      });
 }
 
 }  // namespace twiddle::python

@@ -1,21 +1,30 @@
 // Between Python's arrays and our views.
 #pragma once
 
+#include <bit>
+#include <cstdint>
+
 #include <nanobind/ndarray.h>
 
 #include "bindings.h"
-#include "twiddle/array.h"
+#include "twiddle/run.h"
 
 namespace twiddle::python {
 
-template <class T>
-using Tensor = nb::ndarray<T, nb::device::cpu>;
+/// Any library's array, on any device. Python checks its type, and whether it may be written.
+struct Tensor {
+  explicit Tensor(nb::ndarray<nb::ro> array);
 
-template <class T>
-View<T> view_of(const Tensor<T>& tensor) {
-  return {tensor.data(), Shape(std::span(tensor.shape_ptr(), tensor.ndim())),
-          Strides(std::span(tensor.stride_ptr(), tensor.ndim()))};
-}
+  template <class T>
+  View<T> typed() const {
+    return {reinterpret_cast<T*>(view.data), view.layout, view.device};
+  }
+
+  nb::ndarray<nb::ro> owner;
+  UntypedView view;
+};
+
+inline Stream stream_of(std::uintptr_t handle) { return {std::bit_cast<void*>(handle)}; }
 
 /// A Python object that owns `value`, to keep an array's memory alive.
 template <class T>
@@ -24,12 +33,10 @@ nb::capsule keep(T value) {
                      [](void* kept) noexcept { delete static_cast<T*>(kept); });
 }
 
-/// A NumPy array of a dense view's memory, which `owner` keeps alive.
+/// A NumPy array of one axis, whose memory `owner` keeps alive.
 template <class T>
-nb::ndarray<nb::numpy, T> to_numpy(const View<T>& view, nb::handle owner) {
-  std::array<std::size_t, Shape::kMaxRank> shape{};
-  std::ranges::copy(view.shape(), shape.begin());
-  return {view.data(), static_cast<std::size_t>(view.rank()), shape.data(), owner};
+nb::ndarray<nb::numpy, T> to_numpy(std::span<T> values, nb::handle owner) {
+  return {values.data(), {values.size()}, owner};
 }
 
 }  // namespace twiddle::python

@@ -86,7 +86,7 @@ nb::tuple load_audio(const std::filesystem::path& path, std::optional<Index> rat
     const nb::gil_scoped_release unlocked;
     audio = io::load_audio(path, rate);
   }
-  const View<float> samples(audio.samples);
+  const std::span<float> samples(audio.samples);
   return nb::make_tuple(to_numpy(samples, keep(std::move(audio.samples))), audio.sample_rate,
                         audio.warnings);
 }
@@ -106,12 +106,12 @@ void bind_audio(nb::module_& module) {
       .def("frames", &LogMel::frames)
       .def(
           "run",
-          [](const LogMel& self, const Tensor<const float>& samples, const Tensor<float>& features,
-             int threads) {
-            const nb::gil_scoped_release unlocked;
-            self.run(view_of(samples), view_of(features), {.threads = threads});
+          [](const LogMel& self, int threads, const Tensor& samples, const Tensor& features,
+             std::uintptr_t stream) {
+            self.run(samples.typed<const float>(), features.typed<float>(),
+                     {.threads = threads, .stream = stream_of(stream)});
           },
-          nb::arg().noconvert(), nb::arg().noconvert(), nb::arg())
+          nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("device", [](const LogMel& self) { return to_string(self.device()); })
       .def_prop_ro("placement", &LogMel::placement)
       .def_prop_ro("schedule", &LogMel::schedule)

@@ -25,6 +25,10 @@ void bind_measure(nb::module_& module) {
     return timings;
   });
 
+  module.def("time_on", [](std::string_view device, const std::function<void()>& work) {
+    return measure::on_clock_of(Device::parse(device), work)(1);
+  });
+
   nb::class_<measure::Report>(module, "Report")
       .def_static("start", measure::start_report)
       .def_static("read",

@@ -1,8 +1,21 @@
 """Fused compute kernels."""
 
-from twiddle import _core, audio
+from twiddle import _core, audio, fft
+from twiddle._device_array import DeviceArray
+from twiddle._devices import devices, synchronize, to_device
 from twiddle._threads import get_threads, set_threads
 from twiddle._warnings import TwiddleWarning
 
 __version__: str = _core.version()
-__all__ = ["TwiddleWarning", "__version__", "audio", "get_threads", "set_threads"]
+__all__ = [
+    "DeviceArray",
+    "TwiddleWarning",
+    "__version__",
+    "audio",
+    "devices",
+    "fft",
+    "get_threads",
+    "set_threads",
+    "synchronize",
+    "to_device",
+]

@@ -5,13 +5,15 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Sequence, Sized
+from functools import partial
 from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twiddle import _arrays, _core
-from twiddle._arguments import device_name, integer, thread_option
+from twiddle._arguments import integer
+from twiddle._plan import PlanBase
 from twiddle._warnings import warn_caller
 
 __all__ = ["LogMel", "Recipe", "load"]
@@ -53,7 +55,7 @@ class Recipe:
         return cls(**_core.preset(name))
 
 
-class LogMel:
+class LogMel(PlanBase):
     """A plan that turns samples into log-mel features in one fused pass.
 
     `recipe` is a preset's name or a `Recipe`, and keywords override its fields::
@@ -61,8 +63,10 @@ class LogMel:
         mel = LogMel("whisper", n_mels=128, pad_to=480000)
         features = mel(samples)
 
-    A plan is immutable: threads may share it, and it pickles.
+    A GPU takes an `n_fft` of up to 4096 with no prime factor above 13.
     """
+
+    _plan: _core.LogMel
 
     def __init__(
         self,
@@ -77,8 +81,7 @@ class LogMel:
             raise TypeError(f"{min(unknown)} is no field of a recipe; expected {', '.join(fields)}")
         fields |= overrides
         self._recipe = Recipe(**fields)
-        self._threads = thread_option(threads)
-        self._preference = device_name(device)
+        super().__init__(threads, device)
         self._plan = _core.LogMel(fields, self._preference)
         warn_caller(self._plan.warnings)
 
@@ -107,22 +110,18 @@ class LogMel:
             if out is not None:
                 raise TypeError("out is given with a list of clips; expected one array of samples")
             return [self._run_clip(i, clip, threads) for i, clip in enumerate(samples)]
-        count = self._threads if threads is None else thread_option(threads)
-        source = _arrays.read("samples", samples, _FLOAT32)
-        if source.ndim == 0:
-            raise ValueError("samples is a scalar; expected an array of shape [..., samples]")
-        if (
-            self._recipe.pad_to
-            and source.ndim == 2
-            and 0 < 32 * source.shape[1] <= min(len(source), 256)
-        ):
-            warn_caller(
-                [f"samples has shape {source.shape}; if its columns are channels, mix them"]
-            )
-        shape = (*source.shape[:-1], self._recipe.n_mels, self._plan.frames(source.shape[-1]))
-        return _arrays.produce(
-            samples, out, shape, _FLOAT32, lambda target: self._plan.run(source, target, count)
+        kernel = partial(self._plan.run, self._threads_for(threads))
+        return _arrays.apply(
+            kernel, "samples", samples, _FLOAT32, out, _FLOAT32, self._output_shape
         )
+
+    def _output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        if not shape:
+            raise ValueError("samples is a scalar; expected an array of shape [..., samples]")
+        if self._recipe.pad_to and len(shape) == 2 and 0 < 32 * shape[1] <= min(shape[0], 256):
+            doubt = f"samples has shape {shape}; if its columns are channels, mix them"
+            warn_caller([doubt], depth=3)
+        return (*shape[:-1], self._recipe.n_mels, self._plan.frames(shape[-1]))
 
     def _run_clip(self, index: int, clip: Any, threads: int | None) -> Any:
         try:
@@ -138,27 +137,8 @@ class LogMel:
     def recipe(self) -> Recipe:
         return self._recipe
 
-    @property
-    def device(self) -> str:
-        """Where the plan runs."""
-        return self._plan.device
-
-    @property
-    def placement(self) -> str:
-        """Why it runs there."""
-        return self._plan.placement
-
-    @property
-    def schedule(self) -> str:
-        """How the transform is factored, for people to read."""
-        return self._plan.schedule
-
-    def __getstate__(self) -> dict[str, Any]:
-        options = {"threads": self._threads or None, "device": self._preference}
-        return dataclasses.asdict(self._recipe) | options
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        LogMel.__init__(self, **state)
+    def __getstate__(self) -> dict[str, object]:
+        return super().__getstate__() | dataclasses.asdict(self._recipe)
 
     def __repr__(self) -> str:
         return f"LogMel({self._recipe}, device={self.device!r})"

@@ -22,4 +22,7 @@ class Backend {
 
 std::unique_ptr<Backend> make_cpu_backend(const Recipe& recipe, const std::vector<MelFilter>& bank);
 
+std::unique_ptr<Backend> make_gpu_backend(const Recipe& recipe, const std::vector<MelFilter>& bank,
+                                          Device device);
+
 }  // namespace twiddle::audio

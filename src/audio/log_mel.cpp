@@ -26,8 +26,8 @@ LogMel::LogMel(const Recipe& recipe, const DevicePreference& device) {
                     empty, recipe.n_mels));
   }
   state->placement = place(device, [&](Device candidate) {
-    if (!candidate.is_cpu()) fail(ErrorKind::unavailable, "this build has no GPU back end");
-    state->backend = make_cpu_backend(recipe, bank);
+    state->backend = candidate.is_cpu() ? make_cpu_backend(recipe, bank)
+                                        : make_gpu_backend(recipe, bank, candidate);
   });
   state_ = std::move(state);
 }
@@ -41,7 +41,8 @@ Array<float> LogMel::operator()(const View<const float>& samples, const RunOptio
 void LogMel::run(const View<const float>& samples, const View<float>& features,
                  const RunOptions& options) const {
   require_output_layout("the output", features, output_shape(samples.shape()));
-  require(samples.device().is_cpu() && features.device().is_cpu(), "expected arrays on the cpu");
+  require_reachable("the input", samples.device(), device());
+  require_reachable("the output", features.device(), device());
   require(!may_overlap(samples, features),
           "the output overlaps the samples; expected its own memory");
   if (features.size() > 0) state_->backend->run(samples, features, options);

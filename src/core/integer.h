@@ -16,6 +16,12 @@ constexpr Index smallest_factor(Index n) {
   return n;
 }
 
+/// The largest prime that divides n >= 2, or 1 for n = 1.
+constexpr Index largest_factor(Index n) {
+  while (smallest_factor(n) < n) n /= smallest_factor(n);
+  return n;
+}
+
 /// The highest power of `prime` that divides n >= 1.
 constexpr Index prime_power_in(Index n, Index prime) {
   Index power = 1;

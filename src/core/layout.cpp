@@ -53,6 +53,25 @@ OffsetRange offset_range(const Layout& layout) {
   return range;
 }
 
+Layout trailing(const Layout& layout, int first_axis) {
+  const auto tail = [&](const Shape& values) {
+    return Shape(std::span(values.begin() + first_axis, values.end()));
+  };
+  return {tail(layout.shape()), tail(layout.strides())};
+}
+
+bool may_overlap(const UntypedView& a, const UntypedView& b) {
+  const auto addresses = [](const UntypedView& view) {
+    const OffsetRange range = offset_range(view.layout);
+    const auto origin = reinterpret_cast<std::uintptr_t>(view.data);
+    return std::pair(origin + range.begin * view.element_bytes,
+                     origin + range.end * view.element_bytes);
+  };
+  const auto [a_begin, a_end] = addresses(a);
+  const auto [b_begin, b_end] = addresses(b);
+  return a.device == b.device && std::max(a_begin, b_begin) < std::min(a_end, b_end);
+}
+
 void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected) {
   if (layout.shape() != expected) {
     reject("{} has shape {}; expected {}", name, to_string(layout.shape()), to_string(expected));

@@ -14,6 +14,9 @@ struct OffsetRange {
 };
 OffsetRange offset_range(const Layout& layout);
 
+/// The layout of one item, whose axes are those from `first_axis` on.
+Layout trailing(const Layout& layout, int first_axis);
+
 /// The offset of item `item` when the first `axes` axes are counted through in C order.
 inline Index item_offset(const Layout& layout, int axes, Index item) {
   Index offset = 0;
@@ -28,16 +31,6 @@ inline Index item_offset(const Layout& layout, int axes, Index item) {
 void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected);
 
 /// Whether the address ranges of two views meet.
-template <class A, class B>
-bool may_overlap(const View<A>& a, const View<B>& b) {
-  const OffsetRange in_a = offset_range(a);
-  const OffsetRange in_b = offset_range(b);
-  const auto address = [](const auto* element) {
-    return reinterpret_cast<std::uintptr_t>(element);
-  };
-  return a.device() == b.device() && in_a.end > 0 && in_b.end > 0 &&
-         address(a.data() + in_a.begin) < address(b.data() + in_b.end) &&
-         address(b.data() + in_b.begin) < address(a.data() + in_a.end);
-}
+bool may_overlap(const UntypedView& a, const UntypedView& b);
 
 }  // namespace twiddle

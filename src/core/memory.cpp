@@ -1,11 +1,12 @@
 #include "core/memory.h"
 
 #include <cstdlib>
+#include <cstring>
 
 #include <sys/mman.h>
 
+#include "core/batch.h"
 #include "core/check.h"
-#include "twiddle/array.h"
 
 namespace twiddle {
 namespace {
@@ -33,11 +34,20 @@ std::shared_ptr<std::byte> allocate_host(Index bytes) {
   return {owner, static_cast<std::byte*>(std::align(kAlignment, bytes, block, room))};
 }
 
-Buffer::Buffer(Index count, Index element_bytes, Device device)
-    : bytes_(checked_product(count, element_bytes)), device_(device) {
-  require(bytes_ >= 0, "a buffer's size is {} bytes; expected 0 or more", bytes_);
-  if (!device.is_cpu()) fail(ErrorKind::unavailable, "this build has no GPU back end");
-  memory_ = allocate_host(bytes_);
+void copy_on_host(const UntypedView& from, const UntypedView& to) {
+  Batch batch;
+  for (int axis = 0; axis < from.layout.rank(); ++axis)
+    batch.add_axis(from.layout, to.layout, axis);
+  const Batch::Axis run = batch.take_longest_axis();
+  const Index size = from.element_bytes;
+  const Index together = run.in_stride == 1 && run.out_stride == 1 ? run.extent : 1;
+  for (Index item = 0; item < batch.items(); ++item) {
+    const Batch::Offsets at = batch.offsets(item);
+    for (Index i = 0; i < run.extent; i += together) {
+      std::memcpy(to.data + (at.out + i * run.out_stride) * size,
+                  from.data + (at.in + i * run.in_stride) * size, together * size);
+    }
+  }
 }
 
 }  // namespace twiddle

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "twiddle/shape.h"
+#include "twiddle/view.h"
 
 namespace twiddle {
 
@@ -13,5 +13,8 @@ inline constexpr Index kAlignment = 64;
 
 /// Uninitialised and aligned. Throws `ErrorKind::out_of_memory` if there is no room.
 std::shared_ptr<std::byte> allocate_host(Index bytes);
+
+/// For non-empty host views of one shape.
+void copy_on_host(const UntypedView& from, const UntypedView& to);
 
 }  // namespace twiddle

@@ -41,7 +41,7 @@ constexpr Root<T> unit_root(Index k, Index n) {
   return {static_cast<T>(cos), static_cast<T>(sin)};
 }
 
-/// The factor a = (1 - i exp(-2 pi i k / n)) / 2 that `untangle` needs for bin k <= n/4 of n real
+/// The factor a = (1 - i exp(-2 pi i k / n)) / 2 that `untangle` needs for bin k <= n/2 of n real
 /// samples. It is stored as (ratio, scale), with a = scale (ratio - i), to save multiplications.
 template <class T>
 constexpr Root<T> untangling_factor(Index k, Index n) {

@@ -7,6 +7,7 @@
 #include "measure/case.h"
 #include "measure/roofline.h"
 #include "measure/timing.h"
+#include "twiddle/system.h"
 
 namespace twiddle::measure {
 namespace {
@@ -16,7 +17,7 @@ struct Kernel {
   std::vector<Case> (*cases)(const BenchOptions&);
 };
 
-constexpr std::array kKernels = {Kernel{"mel", mel_cases}};
+constexpr std::array kKernels = {Kernel{"fft", fft_cases}, Kernel{"mel", mel_cases}};
 
 std::vector<Case> chosen_cases(const BenchOptions& options) {
   std::vector<Case> cases;
@@ -32,25 +33,35 @@ std::vector<Case> chosen_cases(const BenchOptions& options) {
 std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options,
                           const std::map<int, Roofline>& rooflines) {
   std::vector<Row> rows;
+  std::vector<Row> untimed;
   std::vector<Contender> contenders;
   for (const Device device : options.devices) {
-    const Trial trial = bench_case.prepare(device);
-    for (const int threads : options.threads) {
-      trial.run({.threads = threads});
+    Row described = bench_case.row;
+    described.implementation = "twiddle (C++)";
+    described.device = to_string(device);
+    Trial trial;
+    try {
+      trial = bench_case.prepare(device);
+    } catch (const Error& error) {
+      if (device.is_cpu() || error.kind() != ErrorKind::invalid_argument) throw;
+      described.note = error.what();  // A size that only the CPU takes.
+      untimed.push_back(described);
+      continue;
+    }
+    for (const int threads : device.is_cpu() ? options.threads : std::vector{0}) {
+      trial.run(threads);
       const double error = trial.error();
       if (!(error <= bench_case.most_error)) {
         fail(ErrorKind::device_failure,
              "{} on {} is wrong: its error is {:.2e}; expected at most {}", bench_case.row.kernel,
              to_string(device), error, bench_case.most_error);
       }
-      Row& row = rows.emplace_back(bench_case.row);
-      row.implementation = "twiddle (C++)";
-      row.device = to_string(device);
-      row.threads = threads;
+      Row& row = rows.emplace_back(described);
+      if (device.is_cpu()) row.threads = threads;
       row.iters = options.iters;
       row.max_err = error;
       row.plan_ms = trial.plan_ms;
-      contenders.push_back(on_host_clock([trial, threads] { trial.run({.threads = threads}); }));
+      contenders.push_back(on_clock_of(device, [trial, threads] { trial.run(threads); }));
     }
   }
   const std::vector<Timing> timings = time_alternately(contenders, options.iters, options.warmup);
@@ -62,6 +73,7 @@ std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options,
       rows[i].roofline = roofline.least_ms(bench_case.flops, bench_case.bytes) / timings[i].ms;
     }
   }
+  rows.insert(rows.end(), untimed.begin(), untimed.end());
   return rows;
 }
 
@@ -79,8 +91,14 @@ Report run_bench(const BenchOptions& options, FunctionRef<void(Index, Index)> pr
   Report report = start_report(options.iters, options.warmup, options.seed);
   const std::vector<Case> cases = chosen_cases(options);
 
+  for (const Device device : options.devices) {
+    if (device.is_cpu()) continue;
+    synchronize(device);  // Throws if it is missing.
+    report.machine[to_string(device)] = gpu_support(device.kind).devices.at(device.index).name;
+  }
   std::map<int, Roofline> rooflines;
-  for (const int threads : options.threads) {
+  const bool uses_cpu = std::ranges::count(options.devices, Device::cpu()) > 0;
+  for (const int threads : uses_cpu ? options.threads : std::vector<int>()) {
     const Roofline& roofline = rooflines[threads] = measure_roofline(threads);
     report.machine[fmt::format("roofline, {} thread{}", threads, threads == 1 ? "" : "s")] =
         fmt::format("{:.1f} GFLOP/s, {:.1f} GB/s", roofline.gflops, roofline.gigabytes_per_s);

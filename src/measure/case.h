@@ -11,8 +11,8 @@ namespace twiddle::measure {
 
 /// A case that is planned on a device, with its data in place.
 struct Trial {
-  double plan_ms;
-  std::function<void(const RunOptions&)> run;
+  double plan_ms = 0;
+  std::function<void(int threads)> run;
   /// The error of the latest run's result against float64.
   std::function<double()> error;
 };
@@ -26,6 +26,7 @@ struct Case {
   std::function<Trial(Device)> prepare;
 };
 
+std::vector<Case> fft_cases(const BenchOptions& options);
 std::vector<Case> mel_cases(const BenchOptions& options);
 
 inline std::vector<Index> given_or(const std::vector<Index>& given,

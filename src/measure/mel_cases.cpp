@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "audio/mel_bank.h"
+#include "core/thread_count.h"
 #include "measure/case.h"
 #include "measure/reference.h"
 #include "measure/timing.h"
@@ -40,10 +41,16 @@ Trial prepare(const audio::Recipe& recipe, Index batch, Index seed, Device devic
   const Stopwatch planning;
   const audio::LogMel mel(recipe, device);
   const double plan_ms = planning.ms();
-  const Array<float> features(mel.output_shape(samples.shape()));
+  const Array<float> source = to_device(samples, device);
+  const Array<float> features(mel.output_shape(samples.shape()), device);
+  const auto workspace =
+      std::make_shared<Workspace>(mel.workspace_bytes(samples.shape(), kMaxThreads), device);
   return {.plan_ms = plan_ms,
-          .run = [=](const RunOptions& options) { mel.run(samples, features, options); },
-          .error = [=] { return mel_error(recipe, samples, features); }};
+          .run =
+              [=](int threads) {
+                mel.run(source, features, {.threads = threads, .workspace = workspace.get()});
+              },
+          .error = [=] { return mel_error(recipe, samples, to_device(features, Device::cpu())); }};
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gpu/runtime.h"
+
 namespace twiddle::measure {
 namespace {
 
@@ -18,10 +20,14 @@ double quantile(const std::vector<double>& sorted, double share) {
 
 }  // namespace
 
-Contender on_host_clock(std::function<void()> call) {
-  return [call = std::move(call)](Index calls) {
+Contender on_clock_of(Device device, std::function<void()> call) {
+  return [device, call = std::move(call)](Index calls) {
+    const auto work = [&] {
+      for (Index i = 0; i < calls; ++i) call();
+    };
+    if (!device.is_cpu()) return gpu::runtime_for(device).time_ms(work);
     const Stopwatch stopwatch;
-    for (Index i = 0; i < calls; ++i) call();
+    work();
     return stopwatch.ms();
   };
 }

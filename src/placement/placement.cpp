@@ -27,4 +27,10 @@ Placement place(const DevicePreference& preference, FunctionRef<void(Device)> bu
   reject("device names no device");
 }
 
+void require_reachable(std::string_view name, Device array, Device plan) {
+  if (array.is_cpu() || array == plan) return;
+  reject("{0} is on {1}, but the plan is on {2}; plan for {1}, or move the array", name,
+         to_string(array), to_string(plan));
+}
+
 }  // namespace twiddle

@@ -17,4 +17,7 @@ struct Placement {
 /// chosen. A device is passed over if `build` throws `Error`; the last one's error is thrown on.
 Placement place(const DevicePreference& preference, FunctionRef<void(Device)> build);
 
+/// Refuses an array that is neither on the host nor on the plan's device.
+void require_reachable(std::string_view name, Device array, Device plan);
+
 }  // namespace twiddle

@@ -66,5 +66,13 @@ TWIDDLE_INLINE Pack<T> load_column(const Rows<const T>& rows, Index column) {
   return Pack<T>::load(lanes.data());
 }
 
+/// The reverse of `load_column`.
+template <class T>
+TWIDDLE_INLINE void store_column(Pack<T> column_values, const Rows<T>& rows, Index column) {
+  std::array<T, Pack<T>::kLanes> lanes;
+  column_values.store(lanes.data());
+  for (int lane = 0; lane < Pack<T>::kLanes; ++lane) rows[lane][column] = lanes[lane];
+}
+
 }  // namespace twiddle::simd::inline TWIDDLE_TARGET
 TWIDDLE_KERNEL_END

@@ -8,14 +8,35 @@ function(twiddle_test_program name)
   target_link_libraries(${name} PRIVATE twiddle twiddle_internal GTest::gtest)
 endfunction()
 
-twiddle_test_program(core_tests
-  main.cpp files_test.cpp placement_test.cpp report_test.cpp threads_test.cpp view_test.cpp)
+twiddle_test_program(core_tests main.cpp
+  files_test.cpp gpu_planning_test.cpp placement_test.cpp report_test.cpp threads_test.cpp
+  view_test.cpp)
 target_link_libraries(core_tests PRIVATE twiddle_io twiddle_measure)
 add_test(NAME core COMMAND core_tests)
 
-twiddle_test_program(kernel_tests
-  main.cpp allocations.cpp butterfly_test.cpp log_mel_test.cpp reference.cpp schedule_test.cpp)
+find_path(CUDA_HEADERS nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(CUDA_HEADERS)
+  target_sources(core_tests PRIVATE cuda_api_test.cpp)
+  target_include_directories(core_tests SYSTEM PRIVATE "${CUDA_HEADERS}")
+endif()
+
+twiddle_test_program(kernel_tests main.cpp allocations.cpp reference.cpp
+  butterfly_test.cpp fft_test.cpp gpu_test.cpp log_mel_test.cpp schedule_test.cpp)
 foreach(isa IN LISTS TWIDDLE_ISA_LIST)
   add_test(NAME kernels_${isa} COMMAND kernel_tests)
-  set_tests_properties(kernels_${isa} PROPERTIES ENVIRONMENT TWIDDLE_ISA=${isa} SKIP_RETURN_CODE 77)
+  set_tests_properties(kernels_${isa} PROPERTIES
+    ENVIRONMENT "TWIDDLE_ISA=${isa};TWIDDLE_TEST_DEVICES=cpu" SKIP_RETURN_CODE 77)
 endforeach()
+
+# The same kernel tests on each GPU back end. They fail, and never skip, if it is missing.
+twiddle_test_program(cuda_double_tests main.cpp cuda_double_test.cpp)
+add_dependencies(cuda_double_tests cuda_double)
+add_test(NAME gpu_webgpu COMMAND kernel_tests --gtest_filter=Devices/*)
+add_test(NAME gpu_cuda_kernels COMMAND kernel_tests --gtest_filter=Devices/*)
+add_test(NAME gpu_cuda_double COMMAND cuda_double_tests)
+set_property(TEST gpu_webgpu PROPERTY ENVIRONMENT TWIDDLE_TEST_DEVICES=webgpu)
+set_property(TEST gpu_cuda_kernels gpu_cuda_double PROPERTY ENVIRONMENT
+  TWIDDLE_TEST_DEVICES=cuda
+  TWIDDLE_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache
+  TWIDDLE_CUDA_LIBRARY=$<TARGET_FILE:cuda_double>
+  TWIDDLE_NVRTC_LIBRARY=$<TARGET_FILE:cuda_double>)

@@ -2,6 +2,7 @@
 #include <limits>
 #include <thread>
 
+#include "devices.h"
 #include "reference.h"
 #include "support.h"
 #include "twiddle/audio.h"
@@ -32,7 +33,7 @@ class LogMelOn : public testing::TestWithParam<Device> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Devices, LogMelOn, testing::Values(Device::cpu()));
+INSTANTIATE_TEST_SUITE_P(Devices, LogMelOn, testing::ValuesIn(test::devices()));
 
 TEST_P(LogMelOn, MatchesTheDefinition) {
   for (const Index length : {201, 319, 320, 1280, 2719, 5999}) expect_accurate(whisper(80), length);
@@ -108,6 +109,27 @@ TEST_P(LogMelOn, TakesAnyStridesAndWritesNothingElse) {
       EXPECT_EQ(transposed(band, frame), expected(band, frame));
     EXPECT_EQ(memory[frame * 81 + 80], 7);
   }
+}
+
+TEST_P(LogMelOn, KeepsDeviceArraysOnTheDevice) {
+  const LogMel mel = plan();
+  const std::vector<float> values = noise(9000);
+  const Array<float> memory = to_device(View<const float>(values), GetParam());
+  const Layout interleaved({2, 2, 2000}, {4500, 1, 2});
+  const Array<float> features = mel({memory.data() + 1, interleaved, GetParam()});
+  EXPECT_EQ(features.device(), GetParam());
+  EXPECT_TRUE(same_bits(values_of(features), values_of(mel({&values[1], interleaved}))));
+}
+
+TEST_P(LogMelOn, ClampsALongClipByItsOnePeak) {
+  // More tiles than a GPU group has threads, and only the last is loud.
+  const Recipe recipe{.n_fft = 16, .hop_length = 6, .n_mels = 3};
+  std::vector<float> samples = noise(100'000);
+  for (Index i = 0; i < 99'950; ++i) samples[i] *= 1e-3F;
+  for (Index i = 99'950; i < 100'000; ++i) samples[i] *= 30;
+  const std::vector<float> actual = values_of(plan(recipe)(samples));
+  const std::vector<double> expected = test::direct_log_mel(recipe, samples);
+  for (std::size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(actual.at(i), expected[i], 1e-4);
 }
 
 TEST_P(LogMelOn, RunsOnManyThreadsAtOnce) {

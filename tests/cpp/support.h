@@ -1,6 +1,7 @@
 #pragma once
 
-#include <cstring>
+#include <algorithm>
+#include <complex>
 #include <random>
 #include <span>
 #include <string>
@@ -32,15 +33,20 @@ testing::AssertionResult refuses(const Call& call, std::string_view words,
 template <class T = float>
 std::vector<T> noise(Index count, unsigned seed = 1) {
   std::mt19937 generator(seed);
-  std::uniform_real_distribution<T> uniform(-1, 1);
+  using Real = decltype(std::real(T()));
+  std::uniform_real_distribution<Real> uniform(-1, 1);
   std::vector<T> values(count);
-  for (T& value : values) value = uniform(generator);
+  std::generate_n(reinterpret_cast<Real*>(values.data()), count * sizeof(T) / sizeof(Real),
+                  [&] { return uniform(generator); });
   return values;
 }
 
+/// From any device.
 template <class T>
 std::vector<T> values_of(const Array<T>& array) {
-  return {array.data(), array.data() + array.size()};
+  std::vector<T> values(array.size());
+  copy(array, View<T>(values.data(), array.shape()));
+  return values;
 }
 
 template <class T>

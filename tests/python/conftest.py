@@ -1,12 +1,25 @@
+import os
+
 import numpy as np
 import pytest
 
 import twiddle
-from support import ROOT, SHARED_AUDIO
+from support import DEVICES, DOUBLE, ROOT, SHARED_AUDIO, USES_DOUBLE
+
+if USES_DOUBLE:
+    os.environ["TWIDDLE_CUDA_LIBRARY"] = os.environ["TWIDDLE_NVRTC_LIBRARY"] = str(DOUBLE)
+    os.environ["TWIDDLE_CACHE_DIR"] = str(DOUBLE.parents[2] / "kernel-cache")
+    os.environ["JAX_PLATFORMS"] = "cpu"
 
 
-@pytest.fixture(params=["cpu"])
+@pytest.fixture(params=DEVICES)
 def device(request):
+    """A device that is missing fails its tests; nothing is skipped."""
+    return request.param
+
+
+@pytest.fixture(params=[name for name in DEVICES if name != "cpu"])
+def gpu(request):
     return request.param
 
 

@@ -9,7 +9,11 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED_AUDIO = Path(os.environ.get("TWIDDLE_TEST_AUDIO", ROOT.parent / "shared/audio"))
-COMMAND = Path(sysconfig.get_path("scripts")) / "twiddle"
+DEVICES = os.environ.get("TWIDDLE_TEST_DEVICES", "cpu,webgpu,cuda").split(",")
+USES_DOUBLE = not os.environ.get("TWIDDLE_TEST_REAL_CUDA")
+BUILD = Path(os.environ.get("TWIDDLE_TEST_BUILD", ROOT / "build/test"))
+DOUBLE = BUILD / "tests/cuda_double/libcuda_double.so"
+COMMAND = os.environ.get("TWIDDLE_TEST_COMMAND", Path(sysconfig.get_path("scripts")) / "twiddle")
 
 
 def run(*arguments, env=None, **options):

@@ -17,6 +17,10 @@ def mel(device):
     return LogMel(device=device)
 
 
+def on_jax_cpu(array):
+    return jax.device_put(array, jax.devices("cpu")[0])
+
+
 def unaligned(array):
     return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1)
 
@@ -73,7 +77,7 @@ def test_stereo_in_columns_gets_a_warning_where_padding_would_hide_it():
 def test_the_result_is_of_the_same_library(mel, noise):
     for samples, kind in (
         (torch.from_numpy(noise), torch.Tensor),
-        (jax.device_put(noise), jax.Array),
+        (on_jax_cpu(noise), jax.Array),
     ):
         features = mel(samples)
         assert isinstance(features, kind)
@@ -82,7 +86,7 @@ def test_the_result_is_of_the_same_library(mel, noise):
     assert torch.equal(mel(rounded), mel(rounded.float()))
 
 
-@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy, jax.device_put])
+@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy, on_jax_cpu])
 def test_float32_input_is_not_copied(wrap):
     mel, samples = LogMel(), wrap(np.zeros(2**20, np.float32))
     mel(samples)
@@ -117,7 +121,7 @@ def test_out_is_refused_rather_than_copied(mel, noise):
         (np.broadcast_to(np.float32(0), (80, 50)), ValueError, "read-only"),
         (torch.empty(50).expand(80, 50), ValueError, "overlap itself"),
         (noise[:4000].reshape(80, 50), ValueError, "overlaps the samples"),
-        (jax.numpy.empty((80, 50)), TypeError, "out is a"),
+        (on_jax_cpu(np.empty((80, 50))), TypeError, "out is a"),
     ]:
         with pytest.raises(error, match=words):
             mel(noise, out=out)

@@ -46,6 +46,32 @@ def test_python_adds_the_peers_and_merges_the_native_rows(native, tmp_path):
     assert "http" not in page.read_text()
 
 
+def test_both_tools_run_the_ffts_on_each_device(device):
+    arguments = [
+        "fft",
+        "--n-fft",
+        "64,17",
+        "--batch",
+        "3",
+        "--iters",
+        "1",
+        "--devices",
+        device,
+        "--json",
+        "-",
+    ]
+    for program in [COMMAND, "bench"], [sys.executable, "-m", "twiddle.bench"]:
+        rows = json.loads(run(*program, *arguments, check=True).stdout)["rows"]
+        ours = [row for row in rows if row["implementation"].startswith("twiddle")]
+        assert len({(row["n_fft"], row["direction"], row["dtype"]) for row in ours}) == 8
+        for row in ours:
+            if row["n_fft"] == 17 and device != "cpu":
+                assert "cannot transform length 17" in row["note"]
+            else:
+                assert 0 < row["max_err"] <= 3e-7
+    assert any("cuFFT" in row["implementation"] for row in rows) == (device == "cuda")
+
+
 def test_an_absent_peer_is_listed(monkeypatch, capsys):
     for peer in "torch", "librosa", "jax":
         monkeypatch.setitem(sys.modules, peer, None)

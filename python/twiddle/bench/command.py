@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from twiddle import _core
-from twiddle.bench import contest, mel
+from twiddle.bench import contest, fft, mel
 from twiddle.bench.case import Cases
 
-KERNELS: dict[str, Cases] = {"mel": mel.cases}
+KERNELS: dict[str, Cases] = {"fft": fft.cases, "mel": mel.cases}
 
 
 class _Parser(argparse.ArgumentParser):

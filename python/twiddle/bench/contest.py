@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+import twiddle
 from twiddle import _core
 from twiddle.bench.case import Call, Case, Implementation
 from twiddle.bench.threads import limited
@@ -24,36 +25,47 @@ class _Contender:
     call: Call
 
     def setting(self) -> contextlib.AbstractContextManager[None]:
-        if self.module == OURS:
+        if self.module == OURS or self.row["device"] != "cpu":
             return contextlib.nullcontext()
         return limited(self.module, self.row["threads"])
 
     def __call__(self, calls: int) -> float:
         call = self.call
-        with self.setting():
-            start = time.perf_counter()
+
+        def work() -> None:
             for _ in range(calls):
                 call()
-            return (time.perf_counter() - start) * 1e3
+
+        with self.setting():
+            return _core.time_on(self.row["device"], work)
 
 
 def _enter(case: Case, implementation: Implementation, row: Row) -> _Contender:
     """Plans and checks one contender, and notes the results in its row."""
     start = time.perf_counter()
-    contender = _Contender(
-        implementation.module, row, implementation.prepare(row["device"], row["threads"])
-    )
-    row["plan_ms"] = (time.perf_counter() - start) * 1e3
+    call = implementation.prepare(row["device"], row["threads"] or 1)
+    plan_ms = (time.perf_counter() - start) * 1e3
+    contender = _Contender(implementation.module, row, call)
     with contender.setting():
-        error = case.error(np.asarray(contender.call()))
+        error = case.error(twiddle.to_device(call(), "cpu"))
     if not error <= case.most_error and implementation.name == OURS:
         raise RuntimeError(
             f"{row['kernel']} on {row['device']} is wrong: its error is {error:.2e}; "
             f"expected at most {case.most_error}"
         )
-    row["max_err"] = error if np.isfinite(error) else None
+    row |= {"plan_ms": plan_ms, "max_err": error if np.isfinite(error) else None}
     row["note"] = None if error <= case.most_error else "outside our accuracy limit"
     return contender
+
+
+def _entries(implementation: Implementation, options: argparse.Namespace) -> list[Row]:
+    """Each device that it can use, and on the CPU each thread count."""
+    return [
+        {"device": device, "threads": threads}
+        for device in options.devices
+        if implementation.name == OURS or device.partition(":")[0] in implementation.devices
+        for threads in (options.threads if device == "cpu" else [None])
+    ]
 
 
 def run(case: Case, options: argparse.Namespace, versions: dict[str, str]) -> list[Row]:
@@ -62,26 +74,33 @@ def run(case: Case, options: argparse.Namespace, versions: dict[str, str]) -> li
     contenders: list[_Contender] = []
     for implementation in case.implementations:
         named = case.row | {"implementation": implementation.name}
+        if not (entries := _entries(implementation, options)):
+            continue
         try:
             module = importlib.import_module(implementation.module)
         except ImportError:
             rows.append(named | {"note": "absent"})
             continue
         versions[implementation.module] = str(getattr(module, "__version__", "unknown"))
-        for device in options.devices:
-            if implementation.name != OURS and device not in implementation.devices:
-                continue
-            for threads in options.threads:
-                rows.append(named | {"device": device, "threads": threads, "iters": options.iters})
+        for entry in entries:
+            rows.append(named | entry)
+            try:
                 contenders.append(_enter(case, implementation, rows[-1]))
+            except Exception as error:
+                # A peer may lack the device, and our GPU kernels may lack the size.
+                excused = implementation.name != OURS or isinstance(error, ValueError)
+                if entry["device"] == "cpu" or not excused:
+                    raise
+                rows[-1]["note"] = str(error).partition("\n")[0]
 
     timings = _core.time_alternately(contenders, options.iters, options.warmup)
-    ours: dict[tuple[str, int], float] = {}
+    ours: dict[tuple[str, int | None], float] = {}
     for contender, (ms, spread) in zip(contenders, timings, strict=True):
         row = contender.row
-        row |= {"ms": ms, "spread": spread}
+        row |= {"iters": options.iters, "ms": ms, "spread": spread}
+        setting = row["device"], row["threads"]
         if row["implementation"] == OURS:
-            ours[row["device"], row["threads"]] = ms
-        else:
-            row["ratio"] = ms / ours[row["device"], row["threads"]]
+            ours[setting] = ms
+        elif setting in ours:
+            row["ratio"] = ms / ours[setting]
     return rows

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from twiddle import to_device
 from twiddle.audio import LogMel
 from twiddle.bench.case import Call, Case, Implementation
 
 RATE, HOP, MELS, SAMPLES = 16000, 160, 80, 480000
+BOTH = ("cpu", "cuda")
 Floats = NDArray[np.floating[Any]]
 
 
@@ -41,7 +43,11 @@ def _numpy_log_mel(clips: Floats, window: Floats, filters: Floats) -> Any:
 
 
 def _twiddle(clips: Floats, n_fft: int, device: str, threads: int) -> Call:
-    return partial(LogMel("whisper", n_fft=n_fft, threads=threads, device=device), clips)
+    mel = LogMel("whisper", n_fft=n_fft, threads=threads, device=device)
+    if device == "cpu":
+        return partial(mel, clips)
+    samples = to_device(clips, device)
+    return partial(mel, samples, out=mel(samples))
 
 
 def _numpy(clips: Floats, n_fft: int, _device: str, _threads: int) -> Call:
@@ -124,10 +130,12 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
                 },
                 implementations=[
                     Implementation("twiddle", partial(_twiddle, clips, n_fft)),
-                    Implementation("torch", partial(_torch, clips, n_fft, tuned=False)),
-                    Implementation("torch (tuned)", partial(_torch, clips, n_fft, tuned=True)),
+                    Implementation("torch", partial(_torch, clips, n_fft, tuned=False), BOTH),
+                    Implementation(
+                        "torch (tuned)", partial(_torch, clips, n_fft, tuned=True), BOTH
+                    ),
                     Implementation("librosa", partial(_librosa, clips, n_fft)),
-                    Implementation("jax", partial(_jax, clips, n_fft)),
+                    Implementation("jax", partial(_jax, clips, n_fft), BOTH),
                     Implementation("numpy", partial(_numpy, clips, n_fft)),
                 ],
                 error=partial(_error, expected),

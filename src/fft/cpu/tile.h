@@ -70,7 +70,7 @@ class Tile {
   T* memory_;
 };
 
-/// Real samples in, bins 0 to length / 2 out.
+/// Real samples in, bins 0 to length / 2 out, or the other way round.
 template <class T>
 class RealTile {
  public:
@@ -124,6 +124,41 @@ class RealTile {
     store_pair(0, 0);
 #pragma GCC unroll 4
     for (Index k = 1; k <= length / 4; ++k) store_pair(k, length / 2 - k);
+  }
+
+  /// Transforms back from `bin(k)`, for k from 0 to length / 2.
+  template <class Bin>
+  TWIDDLE_INLINE void inverse(const Bin& bin) const {
+    const Index length = tables_.length;
+    const auto real_bin = [&](Index k) TWIDDLE_INLINE_LAMBDA {
+      return ComplexPack<T>{bin(k).re, Pack<T>::constant(0)};
+    };
+    if (tables_.is_paired()) {
+      const Root<T>* untangling = tables_.untangling.data();
+      const auto factor = [&](Index k) TWIDDLE_INLINE_LAMBDA {
+        return broadcast<T>({-untangling[k].re, -untangling[k].im});
+      };
+      tile_.put(0, swapped(untangle(real_bin(0), real_bin(length / 2), factor(0))[0]));
+      for (Index k = 1; k <= length / 4; ++k) {
+        const auto points = untangle(bin(k), bin(length / 2 - k), factor(k));
+        tile_.put(k, swapped(points[0]));
+        tile_.put(length / 2 - k, swapped(points[1]));
+      }
+    } else {
+      tile_.put(0, swapped(real_bin(0)));
+      for (Index k = 1; k <= length / 2; ++k) {
+        const ComplexPack<T> value = bin(k);
+        tile_.put(k, swapped(value));
+        tile_.put(length - k, {-value.im, value.re});
+      }
+    }
+    tile_.transform();
+  }
+
+  /// After `inverse`: sample i, times the complex transform's length.
+  TWIDDLE_INLINE Pack<T> sample(Index i) const {
+    if (!tables_.is_paired()) return tile_.bin(i).im;
+    return i % 2 == 0 ? tile_.bin(i >> 1).im : tile_.bin(i >> 1).re;
   }
 
  private:

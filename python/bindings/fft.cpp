@@ -1,0 +1,38 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "fft/plan_state.h"
+
+namespace twiddle::python {
+
+void bind_fft(nb::module_& module) {
+  using fft::Direction;
+  using fft::detail::PlanState;
+  nb::class_<PlanState>(module, "FftPlan")
+      .def(
+          "__init__",
+          [](PlanState* self, const std::vector<Index>& shape, const std::vector<int>& axes,
+             bool is_real, bool is_double, std::string_view device) {
+            new (self) PlanState(Shape(shape), axes, is_real, is_double, device);
+          },
+          nb::call_guard<nb::gil_scoped_release>())
+      .def(
+          "run",
+          [](const PlanState& self, bool forward, int threads, const Tensor& in, const Tensor& out,
+             std::uintptr_t stream) {
+            self.run(forward ? Direction::forward : Direction::inverse, in.view, out.view,
+                     {.threads = threads, .stream = stream_of(stream)});
+          },
+          nb::call_guard<nb::gil_scoped_release>())
+      .def_prop_ro("spectrum_shape",
+                   [](const PlanState& self) {
+                     return std::vector(self.spectrum_shape.begin(), self.spectrum_shape.end());
+                   })
+      .def_prop_ro("device", [](const PlanState& self) { return to_string(self.placement.device); })
+      .def_prop_ro("placement", [](const PlanState& self) { return self.placement.reason; })
+      .def_prop_ro("schedule", [](const PlanState& self) { return self.backend->schedule(); });
+}
+
+}  // namespace twiddle::python

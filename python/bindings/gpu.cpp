@@ -1,0 +1,40 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "gpu/library.h"
+#include "gpu/runtime.h"
+
+namespace twiddle::python {
+
+void bind_gpu(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  module.def("add_package_folder", gpu::add_package_folder);
+  module.def(
+      "synchronize", [](std::string_view device) { synchronize(Device::parse(device)); }, unlocked);
+  module.def(
+      "gpu_names",
+      [] {
+        std::vector<std::string> names;
+        for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::webgpu}) {
+          for (const GpuInfo& info : gpu_support(kind).devices)
+            names.push_back(to_string(info.device));
+        }
+        return names;
+      },
+      unlocked);
+
+  nb::class_<gpu::Event>(module, "Event")
+      .def_static("record",
+                  [](std::string_view device, std::uintptr_t stream) {
+                    return gpu::runtime_for(Device::parse(device)).record_event(stream_of(stream));
+                  })
+      .def("has_passed", &gpu::Event::has_passed)
+      .def("precede",
+           [](const gpu::Event& self, std::uintptr_t stream) { self.precede(stream_of(stream)); });
+}
+
+}  // namespace twiddle::python

@@ -1,0 +1,102 @@
+"""Any library's arrays in GPU memory, used in place and with no waiting on the host.
+
+The paths for torch, CuPy and JAX have run against stand-ins, but not yet on a GPU.
+"""
+
+import collections
+import sys
+import threading
+from typing import Any
+
+import numpy as np
+
+from twiddle import _core
+from twiddle._device_array import CUDA_DEVICE_TYPES, LEGACY_STREAM, NO_STREAM, DeviceArray, dtype_of
+from twiddle._host_arrays import require_castable
+from twiddle._libraries import detached, is_cupy, is_jax, is_torch
+
+
+def is_on_gpu(array: Any) -> bool:
+    if array is None or type(array) is np.ndarray:
+        return False
+    if is_torch(array):
+        return bool(array.is_cuda)
+    return isinstance(array, DeviceArray) or (
+        hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA_DEVICE_TYPES
+    )
+
+
+def _current_stream(array: Any) -> int | None:
+    """The stream on which the array's own library would work on it now, if it says."""
+    if is_torch(array):
+        return (
+            int(sys.modules["torch"].cuda.current_stream(array.device).cuda_stream) or LEGACY_STREAM
+        )
+    if is_cupy(array):
+        with array.device:
+            return int(sys.modules["cupy"].cuda.get_current_stream().ptr) or LEGACY_STREAM
+    return LEGACY_STREAM if isinstance(array, DeviceArray) else None
+
+
+def stream_for(array: Any) -> int:
+    return _current_stream(array) or LEGACY_STREAM
+
+
+def share(name: str, array: Any, stream: int, *, to_write: bool = False) -> _core.Tensor:
+    """The array's memory, ready for work on `stream`."""
+    if isinstance(array, DeviceArray) and stream == LEGACY_STREAM:
+        return _core.Tensor(array._capsule())
+    if is_torch(array):
+        array = detached(name, array, to_write=to_write)
+    elif to_write and is_jax(array):
+        raise TypeError(f"{name} is a JAX array; expected an array that can be written")
+    in_order = _current_stream(array) == stream
+    return _core.Tensor(array.__dlpack__(stream=NO_STREAM if in_order else stream))
+
+
+def converted(name: str, array: Any, dtype: np.dtype[Any]) -> Any:
+    """`array` with elements of `dtype`, by its own library."""
+    if is_torch(array):
+        if array.is_complex():
+            require_castable(name, np.dtype(np.complex64), dtype)
+        return array.to(getattr(sys.modules["torch"], dtype.name))
+    if is_cupy(array) or is_jax(array):
+        require_castable(name, array.dtype, dtype)
+        return array if array.dtype == dtype else array.astype(dtype)
+    return array
+
+
+def require_dtype(name: str, tensor: _core.Tensor, dtype: np.dtype[Any]) -> None:
+    if (given := dtype_of(name, tensor)) != dtype:
+        raise TypeError(f"{name} has dtype {given}; expected {dtype}")
+
+
+def empty_like(model: Any, device: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    """From the allocator of `model`'s library, where that can give writable memory."""
+    if is_torch(model):
+        return model.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+    if is_cupy(model):
+        with model.device:
+            return sys.modules["cupy"].empty(shape, dtype)
+    return DeviceArray(shape, dtype, device)
+
+
+def like(model: Any, result: Any) -> Any:
+    return sys.modules["jax"].dlpack.from_dlpack(result) if is_jax(model) else result
+
+
+_in_use: collections.deque[tuple[_core.Event, _core.Tensor]] = collections.deque()
+_in_use_lock = threading.Lock()
+
+
+def hold_while_in_use(array: Any, tensor: _core.Tensor, stream: int) -> None:
+    """Keeps the array's library from reusing memory that `stream` has yet to finish with.
+
+    A library orders reuse on its own stream by itself, and has no need of this.
+    """
+    if isinstance(array, DeviceArray) or _current_stream(array) == stream:
+        return
+    with _in_use_lock:
+        while _in_use and _in_use[0][0].has_passed():
+            _in_use.popleft()
+        _in_use.append((_core.Event.record(tensor.device, stream), tensor))

@@ -1,0 +1,35 @@
+"""Recognises other libraries' arrays. Nothing is imported: whoever holds one already has."""
+
+import sys
+from typing import Any
+
+
+def _instance_of(array: object, module: str, name: str) -> bool:
+    return module in sys.modules and isinstance(array, getattr(sys.modules[module], name, ()))
+
+
+def is_torch(array: object) -> bool:
+    return _instance_of(array, "torch", "Tensor")
+
+
+def is_jax(array: object) -> bool:
+    return _instance_of(array, "jax", "Array")
+
+
+def is_cupy(array: object) -> bool:
+    return _instance_of(array, "cupy", "ndarray")
+
+
+def detached(name: str, tensor: Any, *, to_write: bool) -> Any:
+    """A torch tensor's plain values, unless that would lose a gradient."""
+    torch = sys.modules["torch"]
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise RuntimeError(f"{name} requires a gradient, which this kernel lacks; detach it first")
+    if not to_write:
+        return tensor.detach().resolve_conj().resolve_neg()
+    if tensor.is_conj() or tensor.is_neg():
+        raise ValueError(
+            f"{name} is a lazy conjugate or negative; expected a tensor to write in place"
+        )
+    torch.autograd.graph.increment_version(tensor)
+    return tensor.detach()

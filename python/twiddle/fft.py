@@ -1,0 +1,119 @@
+"""Fast Fourier transforms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from twiddle import _arrays, _core, _host_arrays
+from twiddle._arguments import integer
+from twiddle._plan import PlanBase
+
+__all__ = ["Plan"]
+
+
+def _integers(
+    name: str, values: SupportsIndex | Iterable[SupportsIndex], lowest: int, highest: int
+) -> tuple[int, ...]:
+    items = values if isinstance(values, Iterable) else [values]
+    return tuple(integer(f"an entry of {name}", item, lowest, highest) for item in items)
+
+
+def _working_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """As in SciPy: single precision stays single, half becomes single, and integers double."""
+    given = np.dtype(
+        str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
+    )
+    if given.kind not in "biufc" or given.char in "gG":
+        raise TypeError(f"dtype is {given}; expected float32, float64, complex64 or complex128")
+    return np.dtype(np.float64) if given.kind in "biu" else np.result_type(given, np.float32)
+
+
+class Plan(PlanBase):
+    """A batch of transforms along one axis, for signals of one shape and type.
+
+    A real `dtype` makes it real-to-complex, with bins 0 to n // 2. `forward` is unscaled and
+    `inverse` carries the 1 / n, as in NumPy::
+
+        plan = Plan((64, 400), np.float32, device="cuda,cpu")
+        spectra = plan.forward(frames)
+
+    A GPU takes single precision along the last axis, for n up to 4096 with no prime factor above 13.
+    """
+
+    _plan: _core.FftPlan
+
+    def __init__(
+        self,
+        shape: SupportsIndex | Iterable[SupportsIndex],
+        dtype: DTypeLike,
+        axes: SupportsIndex | Iterable[SupportsIndex] = (-1,),
+        threads: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        super().__init__(threads, device)
+        self._shape = _integers("shape", shape, 0, 2**63 - 1)
+        self._axes = _integers("axes", axes, -64, 63)
+        self._dtype = _working_dtype(dtype)
+        self._spectrum_dtype = np.result_type(self._dtype, np.complex64)
+        is_real, is_double = self._dtype.kind == "f", self._dtype.char in "dD"
+        self._plan = _core.FftPlan(self._shape, self._axes, is_real, is_double, self._preference)
+        self._spectrum_shape = tuple(self._plan.spectrum_shape)
+
+    def forward(self, x: Any, out: Any = None, *, threads: int | None = None) -> Any:
+        """The spectrum of `x`, of the same library. A complex `x` may be its own `out`."""
+        return self._run(True, "x", x, out, threads)
+
+    def inverse(self, y: Any, out: Any = None, *, threads: int | None = None) -> Any:
+        """The signal of spectrum `y`. A real one ignores the imaginary parts of DC and Nyquist."""
+        return self._run(False, "y", y, out, threads)
+
+    def _run(self, forward: bool, name: str, array: Any, out: Any, threads: int | None) -> Any:
+        sides = (self._shape, self._dtype), (self._spectrum_shape, self._spectrum_dtype)
+        (shape, dtype), (out_shape, out_dtype) = sides if forward else sides[::-1]
+
+        def checked_out_shape(given: tuple[int, ...]) -> tuple[int, ...]:
+            if given != shape:
+                raise ValueError(f"{name} has shape {given}; expected {shape}")
+            return out_shape
+
+        kernel = partial(self._plan.run, forward, self._threads_for(threads))
+        casts = isinstance(out, np.ndarray) and out.dtype != out_dtype and out.shape == out_shape
+        if not casts:
+            return _arrays.apply(kernel, name, array, dtype, out, out_dtype, checked_out_shape)
+        if not np.can_cast(out_dtype, out.dtype, "same_kind"):
+            raise TypeError(f"out has dtype {out.dtype}; expected one that {out_dtype} casts to")
+        exact = _host_arrays.empty(out_shape, out_dtype)
+        np.copyto(
+            out, _arrays.apply(kernel, name, array, dtype, exact, out_dtype, checked_out_shape)
+        )
+        return out
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The signal's."""
+        return self._shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The signal's."""
+        return self._dtype
+
+    @property
+    def spectrum_shape(self) -> tuple[int, ...]:
+        return self._spectrum_shape
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return self._axes
+
+    def __getstate__(self) -> dict[str, object]:
+        arguments = {"shape": self._shape, "dtype": self._dtype.name, "axes": self._axes}
+        return super().__getstate__() | arguments
+
+    def __repr__(self) -> str:
+        return f"Plan({self._shape}, {self._dtype}, axes={self._axes}, device={self.device!r})"

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "twiddle/view.h"
+
+namespace twiddle {
+
+/// The axes of an input and an output along which a kernel only repeats itself. Axes that step
+/// evenly into each other on both sides are merged, so a dense batch has one.
+class Batch {
+ public:
+  struct Axis {
+    Index extent = 1;
+    Index in_stride = 0;
+    Index out_stride = 0;
+  };
+  struct Offsets {
+    Index in = 0;
+    Index out = 0;
+  };
+
+  /// Adds an axis inside those added so far.
+  void add_axis(const Layout& in, const Layout& out, int axis) {
+    const Axis inner{in.shape()[axis], in.strides()[axis], out.strides()[axis]};
+    if (inner.extent == 1) return;
+    Axis& outer = axes_[std::max(rank_ - 1, 0)];
+    if (rank_ > 0 && outer.in_stride == inner.in_stride * inner.extent &&
+        outer.out_stride == inner.out_stride * inner.extent) {
+      outer = {outer.extent * inner.extent, inner.in_stride, inner.out_stride};
+    } else {
+      axes_[rank_++] = inner;
+    }
+  }
+
+  /// Removes the longest axis and returns it, for the kernel to run along.
+  Axis take_longest_axis() {
+    if (rank_ == 0) return {};
+    Axis* const end = axes_.data() + rank_--;
+    Axis* const longest = std::ranges::max_element(axes_.data(), end, {}, &Axis::extent);
+    const Axis taken = *longest;
+    std::copy(longest + 1, end, longest);
+    return taken;
+  }
+
+  Index items() const {
+    Index count = 1;
+    for (int axis = 0; axis < rank_; ++axis) count *= axes_[axis].extent;
+    return count;
+  }
+
+  /// Where item `item` starts, counting in C order.
+  Offsets offsets(Index item) const {
+    Offsets at;
+    for (int axis = rank_ - 1; axis >= 0; --axis) {
+      const Index index = axis > 0 ? item % axes_[axis].extent : item;
+      if (axis > 0) item /= axes_[axis].extent;
+      at.in += index * axes_[axis].in_stride;
+      at.out += index * axes_[axis].out_stride;
+    }
+    return at;
+  }
+
+ private:
+  std::array<Axis, Shape::kMaxRank> axes_;
+  int rank_ = 0;
+};
+
+}  // namespace twiddle

@@ -1,0 +1,165 @@
+#include "fft/gpu/group_transform.h"
+
+#include <algorithm>
+
+#include "fft/butterfly.h"
+
+namespace twiddle::fft {
+namespace {
+
+using gpu::Float;
+using gpu::Int;
+
+void transform_in_registers(std::vector<Point>& points) {
+  unroll<kGpuRadices.size()>([&](auto i) {
+    constexpr int kRadix = kGpuRadices[i];
+    if (points.size() != kRadix) return;
+    Points<Float, kRadix> fixed;
+    std::ranges::copy(points, fixed.begin());
+    std::ranges::copy(dft<kRadix, Float>(fixed), points.begin());
+  });
+}
+
+/// Where Stockham's butterfly puts its first output. The others follow `span` apart.
+Int first_output(Int butterfly, Index span, Index radix) {
+  return butterfly / span * (span * radix) + butterfly % span;
+}
+
+}  // namespace
+
+Point load_point(const gpu::Floats& memory, Int index) {
+  const auto [re, im] = memory.load_pair(index);
+  return {re, im};
+}
+
+void store_point(const gpu::Floats& memory, Int index, const Point& value) {
+  memory.store_pair(index, value.re, value.im);
+}
+
+void for_each_round(Int thread, Index threads, Index count,
+                    FunctionRef<void(Int, std::optional<gpu::Bool>)> body) {
+  for (Index first = 0; first < count; first += threads) {
+    const Int item = thread + first;
+    if (first + threads <= count) {
+      body(item, std::nullopt);
+    } else {
+      body(min(item, count - 1), item < count);
+    }
+  }
+}
+
+void guarded(const std::optional<gpu::Bool>& condition, FunctionRef<void()> body) {
+  condition ? when(*condition, body) : body();
+}
+
+GroupTransform::GroupTransform(GroupSchedule schedule, gpu::Floats twiddles, gpu::Floats shared)
+    : schedule_(std::move(schedule)),
+      twiddles_(twiddles),
+      shared_(shared),
+      team_(schedule_.teams == 1 ? Int(0) : gpu::thread_index() / schedule_.team_threads),
+      member_(schedule_.teams == 1 ? gpu::thread_index()
+                                   : gpu::thread_index() % schedule_.team_threads) {}
+
+void GroupTransform::run(Load load, Store store) const {
+  const Index length = schedule_.length;
+  Index radix = schedule_.radices[0];
+  Pass pass = assign(schedule_.radices[0]);
+  for (Butterfly& butterfly : pass) {
+    for (Index j = 0; j < radix; ++j)
+      butterfly.points[j] = load(team_, butterfly.index + j * (length / radix));
+  }
+  for (Butterfly& butterfly : pass) transform_in_registers(butterfly.points);
+  gpu::barrier();
+
+  Index span = 1;
+  Index first_twiddle = 0;
+  for (std::size_t i = 1; i < schedule_.radices.size(); ++i) {
+    Pass next = assign(schedule_.radices[i]);
+    exchange(pass, span, next);
+    pass = std::move(next);
+    span *= radix;
+    radix = schedule_.radices[i];
+    apply_twiddles(pass, span, first_twiddle);
+    first_twiddle += (radix - 1) * span;
+    for (Butterfly& butterfly : pass) transform_in_registers(butterfly.points);
+    gpu::barrier();
+  }
+
+  for (const Butterfly& butterfly : pass) {
+    guarded(butterfly.is_real, [&] {
+      for (Index k = 0; k < radix; ++k)
+        store(team_, butterfly.index + k * span, butterfly.points[k]);
+    });
+  }
+}
+
+Point GroupTransform::get(Int team, Int index) const {
+  return load_point(shared_, 2 * slot(team, index));
+}
+
+void GroupTransform::put(Int team, Int index, const Point& value) const {
+  store_point(shared_, 2 * slot(team, index), value);
+}
+
+GroupTransform::Pass GroupTransform::assign(int radix) const {
+  Pass pass;
+  for_each_round(
+      member_, schedule_.team_threads, schedule_.length / radix,
+      [&](Int index, std::optional<gpu::Bool> is_real) {
+        pass.push_back({.index = index, .is_real = is_real, .points = std::vector<Point>(radix)});
+      });
+  return pass;
+}
+
+void GroupTransform::apply_twiddles(Pass& pass, Index span, Index first_twiddle) const {
+  for (Butterfly& butterfly : pass) {
+    const Int first = 2 * (butterfly.index % span);
+    for (Index j = 1; j < std::ssize(butterfly.points); ++j) {
+      butterfly.points[j] =
+          butterfly.points[j] * load_point(twiddles_, first + 2 * (first_twiddle + (j - 1) * span));
+    }
+  }
+}
+
+void GroupTransform::exchange(const Pass& from, Index span, Pass& to) const {
+  const Index from_radix = std::ssize(from[0].points);
+  const Index to_radix = std::ssize(to[0].points);
+  const auto move = [&](FunctionRef<void(Int, const Point&)> write,
+                        FunctionRef<void(Int, Point&)> read) {
+    for (const Butterfly& butterfly : from) {
+      guarded(butterfly.is_real, [&] {
+        const Int first = slot(team_, first_output(butterfly.index, span, from_radix));
+        for (Index k = 0; k < from_radix; ++k)
+          write(first + slots_apart(k * span), butterfly.points[k]);
+      });
+    }
+    gpu::barrier();
+    for (Butterfly& butterfly : to) {
+      const Int first = slot(team_, butterfly.index);
+      for (Index j = 0; j < to_radix; ++j)
+        read(first + slots_apart(j * (schedule_.length / to_radix)), butterfly.points[j]);
+    }
+  };
+  if (!schedule_.is_split) {
+    return move([&](Int at, const Point& value) { store_point(shared_, 2 * at, value); },
+                [&](Int at, Point& value) { value = load_point(shared_, 2 * at); });
+  }
+  for (Float Point::* part : {&Point::re, &Point::im}) {
+    if (part == &Point::im) gpu::barrier();
+    move([&](Int at, const Point& value) { shared_.store(at, value.*part); },
+         [&](Int at, Point& value) { value.*part = shared_.load(at); });
+  }
+}
+
+Int GroupTransform::slot(Int team, Int index) const {
+  return team * schedule_.team_slots() +
+         (schedule_.is_padded ? index + index / schedule_.radices[0] : index);
+}
+
+/// A butterfly's points lie a multiple of the first radix apart, or within one run of it, so their
+/// padding is known while recording and costs no arithmetic.
+Index GroupTransform::slots_apart(Index points) const {
+  return schedule_.is_padded ? points + points / schedule_.radices[0] : points;
+}
+
+}  // namespace twiddle::fft

@@ -1,0 +1,116 @@
+#include "gpu/builder.h"
+
+#include <optional>
+#include <utility>
+
+namespace twiddle::gpu {
+namespace {
+
+thread_local Kernel* recording = nullptr;
+
+std::optional<double> constant_at(int id) {
+  if (id < 0 || recording->instructions[id].op != Op::constant) return std::nullopt;
+  return recording->instructions[id].literal;
+}
+
+/// The place of a value that equals `instruction`, where that is plain to see. Index arithmetic
+/// is full of such cases once a schedule's numbers are filled in.
+std::optional<int> simplify(const Instruction& instruction) {
+  const auto [a, b, c] = instruction.operands;
+  const std::optional<double> left = constant_at(a);
+  const std::optional<double> right = constant_at(b);
+  const auto constant = [&](double value) {
+    return detail::emit({.op = Op::constant, .type = instruction.type, .literal = value});
+  };
+  if (instruction.op == Op::negate && left) return constant(-*left);
+  if (instruction.op == Op::multiply && right == 1) return a;
+  if (instruction.type != Type::i32) return std::nullopt;
+  switch (instruction.op) {
+    case Op::add:
+      if (left && right) return constant(*left + *right);
+      if (left == 0) return b;
+      [[fallthrough]];
+    case Op::subtract: return right == 0 ? std::optional(a) : std::nullopt;
+    case Op::multiply:
+      if (left && right) return constant(*left * *right);
+      return left == 0 || right == 0 ? std::optional(constant(0)) : std::nullopt;
+    case Op::divide: return right == 1 ? std::optional(a) : std::nullopt;
+    case Op::remainder: return right == 1 ? std::optional(constant(0)) : std::nullopt;
+    default: return std::nullopt;
+  }
+}
+
+/// Drops the expressions that no statement depends on, and marks the arrays that are still used.
+void prune(Kernel& kernel) {
+  std::vector<bool> is_live(kernel.instructions.size());
+  for (std::size_t id = is_live.size(); id-- > 0;) {
+    const Instruction& instruction = kernel.instructions[id];
+    if (!is_live[id] && !is_statement(instruction.op)) continue;
+    is_live[id] = true;
+    for (const int operand : instruction.operands) {
+      if (operand >= 0) is_live[operand] = true;
+    }
+    if (instruction.target >= 0 && !is_leaf(instruction.op))
+      kernel.arrays[instruction.target].is_used = true;
+  }
+  std::vector<Instruction> kept;
+  std::vector<int> new_id(is_live.size());
+  for (std::size_t id = 0; id < is_live.size(); ++id) {
+    if (!is_live[id]) continue;
+    new_id[id] = static_cast<int>(kept.size());
+    for (int& operand : kept.emplace_back(kernel.instructions[id]).operands) {
+      if (operand >= 0) operand = new_id[operand];
+    }
+  }
+  kernel.instructions = std::move(kept);
+}
+
+}  // namespace
+
+Kernel record(std::string name, int group_threads, FunctionRef<void()> body) {
+  Kernel kernel;
+  kernel.name = std::move(name);
+  kernel.group_threads = group_threads;
+  recording = &kernel;
+  body();
+  recording = nullptr;
+  prune(kernel);
+  return kernel;
+}
+
+int detail::emit(const Instruction& instruction) {
+  if (const std::optional<int> same = simplify(instruction)) return *same;
+  recording->instructions.push_back(instruction);
+  return static_cast<int>(recording->instructions.size() - 1);
+}
+
+int detail::add_array(ArrayInfo array) {
+  recording->arrays.push_back(std::move(array));
+  return static_cast<int>(recording->arrays.size() - 1);
+}
+
+Int scalar(std::string name) {
+  recording->scalars.push_back(std::move(name));
+  return Int::of(Op::scalar, {-1, -1, -1}, static_cast<int>(recording->scalars.size() - 1));
+}
+
+void when(Bool condition, FunctionRef<void()> then) {
+  detail::emit({.op = Op::begin_if, .operands = {condition.id, -1, -1}});
+  then();
+  detail::emit({.op = Op::end});
+}
+
+void when(Bool condition, FunctionRef<void()> then, FunctionRef<void()> otherwise) {
+  when(condition, [&] {
+    then();
+    detail::emit({.op = Op::begin_else});
+    otherwise();
+  });
+}
+
+void repeat(Int begin, Int end, Int step, FunctionRef<void(Int)> body) {
+  body(Int::of(Op::begin_for, {begin.id, end.id, step.id}));
+  detail::emit({.op = Op::end});
+}
+
+}  // namespace twiddle::gpu

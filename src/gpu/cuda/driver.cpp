@@ -1,0 +1,35 @@
+#include "gpu/cuda/driver.h"
+
+#include "core/check.h"
+
+namespace twiddle::gpu::cuda {
+
+const Driver& Driver::get() {
+  static const Driver& loaded = *[] {
+    const Driver driver{Library({.title = "the NVIDIA driver",
+                                 .variable = "TWIDDLE_CUDA_LIBRARY",
+                                 .in_packages = {},
+                                 .elsewhere = {"libcuda.so.1"},
+                                 .remedy = "it needs an NVIDIA GPU"})};
+    driver.check(driver.cuInit(0), "start");
+    return new Driver(driver);  // Never destroyed, since arrays may be freed during exit.
+  }();
+  return loaded;
+}
+
+void Driver::check(Status status, std::string_view action) const {
+  if (status == kSuccess) return;
+  const char* reason = nullptr;
+  if (cuGetErrorString(status, &reason) != kSuccess || reason == nullptr)
+    reason = "the driver failed";
+  fail(status == kOutOfMemory ? ErrorKind::out_of_memory : ErrorKind::device_failure,
+       "CUDA cannot {}: {} (error {})", action, reason, status);
+}
+
+int Driver::major_version() const {
+  int version = 0;
+  check(cuDriverGetVersion(&version), "give its version");
+  return version / 1000;
+}
+
+}  // namespace twiddle::gpu::cuda

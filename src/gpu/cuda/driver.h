@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "gpu/cuda/api.h"
+#include "gpu/library.h"
+
+namespace twiddle::gpu::cuda {
+
+struct Driver {
+  /// Loads and initialises the driver on first use. Throws if it cannot.
+  static const Driver& get();
+
+  /// Throws unless `status` is success. `action` completes "CUDA cannot ...".
+  void check(Status status, std::string_view action) const;
+
+  /// The newest CUDA that the driver runs, such as 13.
+  int major_version() const;
+
+  Library library;
+  TWIDDLE_CUDA_DRIVER_FUNCTIONS(TWIDDLE_LOADED_FUNCTION)
+};
+
+}  // namespace twiddle::gpu::cuda

@@ -1,0 +1,90 @@
+#include "gpu/printer.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace twiddle::gpu {
+namespace {
+
+std::string_view type_name(Type type) {
+  switch (type) {
+    case Type::none: return "void";
+    case Type::boolean: return "bool";
+    case Type::i32: return "int";
+    case Type::f32: return "float";
+    case Type::pair: return "float2";
+  }
+  return {};
+}
+
+std::string_view pattern(Op op) {
+  switch (op) {
+    case Op::constant: return {};
+    case Op::scalar: return "{name}";
+    case Op::thread_index: return "(int)threadIdx.x";
+    case Op::group_index: return "(int)blockIdx.x";
+    case Op::add: return "{a} + {b}";
+    case Op::subtract: return "{a} - {b}";
+    case Op::multiply: return "{a} * {b}";
+    case Op::divide: return "(unsigned){a} / (unsigned){b}";
+    case Op::remainder: return "(unsigned){a} % (unsigned){b}";
+    case Op::negate: return "-{a}";
+    case Op::min: return "min({a}, {b})";
+    case Op::max: return "max({a}, {b})";
+    case Op::fma: return "fmaf({a}, {b}, {c})";
+    case Op::log2: return "__log2f({a})";
+    case Op::less: return "{a} < {b}";
+    case Op::equal: return "{a} == {b}";
+    case Op::both: return "{a} && {b}";
+    case Op::select: return "{a} ? {b} : {c}";
+    case Op::is_finite: return "(__float_as_int({a}) & 0x7f800000) != 0x7f800000";
+    case Op::to_nan: return "__int_as_float(__float_as_int({a}) | 0x7fc00000)";
+    case Op::load: return "{name}[{a}]";
+    case Op::load_pair: return "*(const float2*)&{name}[{a}]";
+    case Op::first: return "{a}.x";
+    case Op::second: return "{a}.y";
+    case Op::read: return "{a}";
+    case Op::variable: return "{type} {self} = {a};";
+    case Op::assign: return "{a} = {b};";
+    case Op::store: return "{name}[{a}] = {b};";
+    case Op::store_pair: return "*(float2*)&{name}[{a}] = make_float2({b}, {c});";
+    case Op::barrier: return "__syncthreads();";
+    case Op::begin_if: return "if ({a}) {{";
+    case Op::begin_else: return "}} else {{";
+    case Op::begin_for: return "for (int {self} = {a}; {self} < {b}; {self} += {c}) {{";
+    case Op::end: return "}}";
+  }
+  return {};
+}
+
+constexpr Syntax kSyntax{.type_name = type_name,
+                         .pattern = pattern,
+                         .definition = "const {type} {self} = {a};",
+                         .bound_index = "{a}",
+                         .integer_suffix = ""};
+
+}  // namespace
+
+std::string print_cuda(const Kernel& kernel) {
+  std::vector<std::string> parameters;
+  std::string shared;
+  for (const ArrayInfo& array : kernel.arrays) {
+    const std::string_view element = type_name(array.element);
+    if (array.space != Space::shared) {
+      parameters.push_back(fmt::format("{}{}* {}{}", array.space == Space::output ? "" : "const ",
+                                       element, array.space == Space::table ? "__restrict__ " : "",
+                                       array.name));
+    } else if (array.is_used) {
+      shared += fmt::format("  __shared__ __align__(16) {} {}[{}];\n", element, array.name,
+                            array.shared_elements);
+    }
+  }
+  for (const std::string& scalar : kernel.scalars) parameters.push_back("int " + scalar);
+  // Asking for only one resident block stops the assembler from spilling to fit in more.
+  return fmt::format(
+      "extern \"C\" __global__ void __launch_bounds__({}, 1) {}(\n    {}) {{\n{}{}}}\n",
+      kernel.group_threads, kernel.name, fmt::join(parameters, ",\n    "), shared,
+      print_body(kernel, kSyntax));
+}
+
+}  // namespace twiddle::gpu

@@ -1,0 +1,240 @@
+// A CUDA device, through the driver and on its primary context, which torch, CuPy and JAX share.
+// It has been run against the test double of the driver, but not yet on a GPU.
+#include "gpu/runtime.h"
+
+#include <bit>
+#include <map>
+#include <mutex>
+
+#include "core/check.h"
+#include "gpu/cuda/compiler.h"
+#include "gpu/cuda/driver.h"
+#include "gpu/printer.h"
+
+namespace twiddle::gpu {
+namespace cuda {
+namespace {
+
+constexpr std::size_t kMostParameters = 32;
+
+Address address_of(const std::byte* pointer) { return std::bit_cast<Address>(pointer); }
+
+int device_at(const Driver& driver, int index) {
+  int device = 0;
+  driver.check(driver.cuDeviceGet(&device, index), "find the device");
+  return device;
+}
+
+int architecture_of(const Driver& driver, int device) {
+  int major = 0;
+  int minor = 0;
+  driver.check(driver.cuDeviceGetAttribute(&major, kComputeCapabilityMajor, device),
+               "describe the device");
+  driver.check(driver.cuDeviceGetAttribute(&minor, kComputeCapabilityMinor, device),
+               "describe the device");
+  return 10 * major + minor;
+}
+
+/// Calls the driver with a context current, and then gives the thread its own back.
+struct Context {
+  const Driver* driver;
+  Handle handle = nullptr;
+
+  template <class... Parameters>
+  Status attempt(Status (*function)(Parameters...),
+                 std::type_identity_t<Parameters>... arguments) const {
+    if (is_forked()) return kNotInitialized;
+    if (const Status status = driver->cuCtxPushCurrent_v2(handle); status != kSuccess)
+      return status;
+    const Status status = function(arguments...);
+    Handle popped = nullptr;
+    driver->cuCtxPopCurrent_v2(&popped);
+    return status;
+  }
+
+  template <class... Parameters>
+  void call(std::string_view action, Status (*function)(Parameters...),
+            std::type_identity_t<Parameters>... arguments) const {
+    require_not_forked();
+    driver->check(attempt(function, arguments...), action);
+  }
+};
+
+class CudaEvent final : public Event {
+ public:
+  CudaEvent(const Context& context, unsigned flags) : context_(context) {
+    context.call("create an event", context.driver->cuEventCreate, &event_, flags);
+  }
+  CudaEvent(const CudaEvent&) = delete;
+  CudaEvent& operator=(const CudaEvent&) = delete;
+  ~CudaEvent() override { context_.attempt(context_.driver->cuEventDestroy_v2, event_); }
+
+  void record(Stream stream) const {
+    context_.call("record an event", context_.driver->cuEventRecord, event_, stream.handle);
+  }
+  bool has_passed() const override {
+    return context_.attempt(context_.driver->cuEventQuery, event_) != kNotReady;
+  }
+  void precede(Stream stream) const override {
+    context_.call("order two streams", context_.driver->cuStreamWaitEvent, stream.handle, event_,
+                  0);
+  }
+  double ms_since(const CudaEvent& start) const {
+    float ms = 0;
+    context_.call("read its clock", context_.driver->cuEventElapsedTime, &ms, start.event_, event_);
+    return ms;
+  }
+
+ private:
+  Context context_;
+  Handle event_ = nullptr;
+};
+
+class CudaProgram final : public Program {
+ public:
+  CudaProgram(const Context& context, const Kernel& kernel, const std::string& image)
+      : context_(context), threads_(kernel.group_threads) {
+    Handle module = nullptr;
+    context.call("load a kernel", context.driver->cuModuleLoadData, &module, image.data());
+    context.call("find a kernel", context.driver->cuModuleGetFunction, &function_, module,
+                 kernel.name.c_str());
+  }
+
+  void launch(Index groups, std::initializer_list<Binding> arrays,
+              std::initializer_list<Index> scalars, Stream stream) const override {
+    std::array<Address, kMostParameters> addresses;
+    std::array<int, kMostParameters> integers;
+    std::array<void*, kMostParameters> parameters{};
+    std::size_t count = 0;
+    for (const Binding& array : arrays) {
+      addresses.at(count) = address_of(array.origin);
+      parameters[count] = &addresses[count];
+      ++count;
+    }
+    for (const Index scalar : scalars) {
+      integers.at(count) = static_cast<int>(scalar);
+      parameters[count] = &integers[count];
+      ++count;
+    }
+    context_.call("launch a kernel", context_.driver->cuLaunchKernel, function_,
+                  static_cast<unsigned>(groups), 1, 1, threads_, 1, 1, 0, stream.handle,
+                  parameters.data(), nullptr);
+  }
+
+ private:
+  Context context_;
+  unsigned threads_;
+  Handle function_ = nullptr;
+};
+
+class CudaRuntime final : public Runtime {
+ public:
+  explicit CudaRuntime(int index)
+      : driver_(Driver::get()),
+        compiler_(driver_.major_version()),
+        architecture_(architecture_of(driver_, device_at(driver_, index))),
+        context_{&driver_} {
+    driver_.check(driver_.cuDevicePrimaryCtxRetain(&context_.handle, device_at(driver_, index)),
+                  "open the device");
+  }
+
+  Limits limits() const override { return kCudaLimits; }
+
+  const Program& compile(const Kernel& kernel) override {
+    const std::string source = print_cuda(kernel);
+    const std::scoped_lock lock(programs_mutex_);
+    if (const auto found = programs_.find(source); found != programs_.end()) return found->second;
+    return programs_.try_emplace(source, context_, kernel, compiler_.compile(source, architecture_))
+        .first->second;
+  }
+
+  std::shared_ptr<std::byte> allocate(Index bytes) override {
+    Address address = 0;
+    check_allocation(context_.attempt(driver_.cuMemAlloc_v2, &address, std::max<Index>(bytes, 1)),
+                     bytes);
+    return {std::bit_cast<std::byte*>(address), [this](const std::byte* memory) {
+              context_.attempt(driver_.cuCtxSynchronize);
+              context_.attempt(driver_.cuMemFree_v2, address_of(memory));
+            }};
+  }
+
+  std::shared_ptr<std::byte> allocate_temporary(Index bytes, Stream stream) override {
+    Address address = 0;
+    check_allocation(context_.attempt(driver_.cuMemAllocAsync, &address, std::max<Index>(bytes, 1),
+                                      stream.handle),
+                     bytes);
+    return {std::bit_cast<std::byte*>(address), [this, stream](const std::byte* memory) {
+              context_.attempt(driver_.cuMemFreeAsync, address_of(memory), stream.handle);
+            }};
+  }
+
+  void upload(std::byte* to, std::span<const std::byte> from, Stream stream) override {
+    context_.call("copy to the device", driver_.cuMemcpyHtoDAsync_v2, address_of(to), from.data(),
+                  from.size(), stream.handle);
+    synchronize(stream);
+  }
+
+  void download(std::span<std::byte> to, const std::byte* from, Stream stream) override {
+    context_.call("copy from the device", driver_.cuMemcpyDtoHAsync_v2, to.data(), address_of(from),
+                  to.size(), stream.handle);
+    synchronize(stream);
+  }
+
+  void synchronize(Stream stream) override {
+    context_.call("finish its work", driver_.cuStreamSynchronize, stream.handle);
+  }
+
+  std::unique_ptr<Event> record_event(Stream stream) override {
+    auto event = std::make_unique<CudaEvent>(context_, kEventWithoutTiming);
+    event->record(stream);
+    return event;
+  }
+
+  double time_ms(FunctionRef<void()> work) override {
+    const CudaEvent start(context_, 0);
+    const CudaEvent stop(context_, 0);
+    start.record({});
+    work();
+    stop.record({});
+    synchronize({});
+    return stop.ms_since(start);
+  }
+
+ private:
+  void check_allocation(Status status, Index bytes) const {
+    if (status != kSuccess) driver_.check(status, fmt::format("allocate {} bytes", bytes));
+  }
+
+  const Driver& driver_;
+  Compiler compiler_;
+  int architecture_;
+  Context context_;
+  std::mutex programs_mutex_;
+  std::map<std::string, CudaProgram> programs_;  // By source.
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::vector<GpuInfo> list_cuda_devices() {
+  const cuda::Driver& driver = cuda::Driver::get();
+  int count = 0;
+  driver.check(driver.cuDeviceGetCount(&count), "count its devices");
+  if (count == 0) fail(ErrorKind::unavailable, "the NVIDIA driver finds no GPU");
+  const std::string nvrtc = cuda::Compiler(driver.major_version()).version();
+  std::vector<GpuInfo> devices;
+  for (int index = 0; index < count; ++index) {
+    const int device = cuda::device_at(driver, index);
+    std::array<char, 256> name{};
+    driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "name the device");
+    devices.push_back(
+        {.device = Device::cuda(index),
+         .name = name.data(),
+         .details = fmt::format("sm_{}, NVRTC {}", cuda::architecture_of(driver, device), nvrtc)});
+  }
+  return devices;
+}
+
+std::unique_ptr<Runtime> open_cuda(int index) { return std::make_unique<cuda::CudaRuntime>(index); }
+
+}  // namespace twiddle::gpu

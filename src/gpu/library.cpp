@@ -1,0 +1,66 @@
+#include "gpu/library.h"
+
+#include <mutex>
+
+#include <dlfcn.h>
+
+#include "core/check.h"
+#include "core/environment.h"
+
+namespace twiddle::gpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::mutex folders_mutex;
+std::vector<fs::path> added_folders;
+
+std::vector<fs::path> package_folders() {
+  const std::scoped_lock lock(folders_mutex);
+  std::vector<fs::path> folders = added_folders;
+  std::error_code absent;
+  const fs::path prefix = fs::read_symlink("/proc/self/exe", absent).parent_path().parent_path();
+  if (absent) return folders;
+  for (const fs::path& python : fs::directory_iterator(prefix / "lib", absent)) {
+    if (!python.filename().native().starts_with("python3")) continue;
+    folders.push_back(python / "site-packages");
+    folders.push_back(python / "dist-packages");
+  }
+  return folders;
+}
+
+}  // namespace
+
+Library::Library(const LibrarySearch& search) : title_(search.title) {
+  const auto load = [this](const fs::path& file) {
+    handle_ = ::dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    return handle_ != nullptr;
+  };
+  if (const auto named = environment(search.variable)) {
+    if (load(*named)) return;
+    fail(ErrorKind::unavailable, "{} was not found: {} gives {}", title_, search.variable,
+         quote(::dlerror()));
+  }
+  for (const fs::path& folder : package_folders()) {
+    for (const fs::path& file : search.in_packages) {
+      if (load(folder / file)) return;
+    }
+  }
+  if (std::ranges::any_of(search.elsewhere, load)) return;
+  fail(ErrorKind::unavailable, "{} ({}) was not found; {}", title_, search.elsewhere.at(0).native(),
+       search.remedy);
+}
+
+void* Library::symbol(const char* name) const {
+  void* const address = ::dlsym(handle_, name);
+  if (address == nullptr)
+    fail(ErrorKind::unavailable, "{} lacks {}; it may be too old", title_, name);
+  return address;
+}
+
+void add_package_folder(const fs::path& folder) {
+  const std::scoped_lock lock(folders_mutex);
+  added_folders.push_back(folder);
+}
+
+}  // namespace twiddle::gpu

@@ -1,0 +1,67 @@
+#include "gpu/runtime.h"
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include <pthread.h>
+
+#include "core/check.h"
+
+namespace twiddle {
+namespace gpu {
+namespace {
+
+std::atomic<bool> forked{false};
+
+std::vector<GpuInfo> list_devices(DeviceKind kind) {
+  require_not_forked();
+  std::vector<GpuInfo> devices =
+      kind == DeviceKind::cuda ? list_cuda_devices() : list_webgpu_devices();
+  [[maybe_unused]] static const int watching =
+      pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  return devices;
+}
+
+}  // namespace
+
+bool is_forked() { return forked; }
+
+void require_not_forked() {
+  if (!forked) return;
+  fail(ErrorKind::unavailable, "this process was forked after it opened a GPU; spawn it instead");
+}
+
+Runtime& runtime_for(Device device) try {
+  require_not_forked();
+  // Never destroyed: at exit, the drivers may already be gone.
+  static auto& mutex = *new std::mutex;
+  static auto& runtimes = *new std::map<std::pair<DeviceKind, int>, std::unique_ptr<Runtime>>;
+  const std::scoped_lock lock(mutex);
+  std::unique_ptr<Runtime>& runtime = runtimes[{device.kind, device.index}];
+  if (runtime) return *runtime;
+
+  const Index count = std::ssize(list_devices(device.kind));
+  if (device.index < 0 || device.index >= count) {
+    fail(ErrorKind::unavailable, "the last device is number {}", count - 1);
+  }
+  runtime = device.kind == DeviceKind::cuda ? open_cuda(device.index) : open_webgpu(device.index);
+  return *runtime;
+} catch (const Error& error) {
+  fail(ErrorKind::unavailable, "{} is unavailable: {}", to_string(device), error.what());
+}
+
+}  // namespace gpu
+
+GpuSupport gpu_support(DeviceKind kind) try {
+  require(kind != DeviceKind::cpu, "the cpu is no GPU");
+  return {.devices = gpu::list_devices(kind), .missing = ""};
+} catch (const Error& error) {
+  return {.devices = {}, .missing = error.what()};
+}
+
+void synchronize(Device device, Stream stream) {
+  if (!device.is_cpu()) gpu::runtime_for(device).synchronize(stream);
+}
+
+}  // namespace twiddle

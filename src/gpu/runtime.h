@@ -1,0 +1,86 @@
+// What the areas need of a GPU, whichever kind it is.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/function_ref.h"
+#include "gpu/kernel.h"
+#include "twiddle/array.h"
+#include "twiddle/system.h"
+
+namespace twiddle::gpu {
+
+/// The memory that a launch may touch through one array: bytes [begin, end) from `origin`, which
+/// is the kernel's element 0.
+struct Binding {
+  const std::byte* origin;
+  Index begin;
+  Index end;
+
+  Binding(const std::byte* origin, Index begin, Index end)
+      : origin(origin), begin(begin), end(end) {}
+  Binding(const Buffer& whole) : Binding(whole.data(), 0, whole.bytes()) {}
+};
+
+/// A compiled kernel. It lasts as long as the process, since a CUDA graph may hold it.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  /// Queues `groups` groups and returns at once. The lists are in the kernel's order.
+  virtual void launch(Index groups, std::initializer_list<Binding> arrays,
+                      std::initializer_list<Index> scalars, Stream stream) const = 0;
+};
+
+/// A point in a stream.
+class Event {
+ public:
+  virtual ~Event() = default;
+
+  virtual bool has_passed() const = 0;
+  /// Holds back later work on `stream` until the point is passed. The host does not wait.
+  virtual void precede(Stream stream) const = 0;
+};
+
+/// One device. Any thread may call it.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  virtual Limits limits() const = 0;
+  virtual const Program& compile(const Kernel& kernel) = 0;
+
+  /// Freeing waits for any work that still uses the memory.
+  virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
+  /// For work on `stream` alone. Neither allocating nor freeing waits.
+  virtual std::shared_ptr<std::byte> allocate_temporary(Index bytes, Stream stream) = 0;
+
+  /// Both follow the work on `stream`, and are done with the host's memory when they return.
+  virtual void upload(std::byte* to, std::span<const std::byte> from, Stream stream) = 0;
+  virtual void download(std::span<std::byte> to, const std::byte* from, Stream stream) = 0;
+
+  virtual void synchronize(Stream stream) = 0;
+  virtual std::unique_ptr<Event> record_event(Stream stream) = 0;
+  /// How long the device takes over what `work` queues on the default stream.
+  virtual double time_ms(FunctionRef<void()> work) = 0;
+};
+
+/// Opens the GPU on first use. Throws `ErrorKind::unavailable`, saying what is missing.
+Runtime& runtime_for(Device device);
+
+/// Refuses a process that was forked after it opened a GPU: no driver survives that.
+void require_not_forked();
+bool is_forked();
+
+/// What each back end provides. Listing throws `ErrorKind::unavailable` if it cannot be used.
+std::vector<GpuInfo> list_cuda_devices();
+std::vector<GpuInfo> list_webgpu_devices();
+std::unique_ptr<Runtime> open_cuda(int index);
+std::unique_ptr<Runtime> open_webgpu(int index);
+
+}  // namespace twiddle::gpu

@@ -1,0 +1,102 @@
+#include <cmath>
+
+#include "core/integer.h"
+#include "measure/case.h"
+#include "measure/reference.h"
+#include "measure/timing.h"
+#include "twiddle/fft.h"
+
+namespace twiddle::measure {
+namespace {
+
+using Bin = std::complex<float>;
+using Exact = std::complex<double>;
+
+/// Enough rows that the error of short transforms is a steady figure.
+constexpr Index kCheckedPoints = 4096;
+
+/// The relative L2 error of the batch's last rows. Whichever way the transform went, the float64
+/// spectrum of its signal must be its spectrum.
+template <class T>
+double fft_error(const View<T>& signals, const View<Bin>& spectra) {
+  const Index rows = signals.shape()[0];
+  const Index length = signals.shape()[1];
+  double error = 0;
+  double size = 0;
+  for (Index row = std::max<Index>(0, rows - 1 - kCheckedPoints / length); row < rows; ++row) {
+    const std::vector<Exact> exact =
+        reference_dft(std::vector<Exact>(&signals(row, 0), &signals(row, 0) + length));
+    for (Index k = 0; k < spectra.shape()[1]; ++k) {
+      error += std::norm(exact[k] - Exact(spectra(row, k)));
+      size += std::norm(exact[k]);
+    }
+  }
+  return std::sqrt(error / size);
+}
+
+template <class T>
+Trial prepare(const Shape& shape, bool is_forward, Index seed, Device device) {
+  const Stopwatch planning;
+  const fft::Plan<T> plan(shape, {-1}, device);
+  const double plan_ms = planning.ms();
+  const Array<T> random(shape);
+  fill_random({reinterpret_cast<float*>(random.data()), random.size() * sizeof(T) / sizeof(float)},
+              seed);
+  const Array<T> signals = to_device(random, device);
+  const Array<Bin> spectra = plan.forward(signals);
+  // The side to be written starts as zeros, so that a kernel which writes nothing fails.
+  if (is_forward) {
+    const Bin zero = 0;
+    copy(View<const Bin>(&zero, spectra.shape(), {0, 0}), spectra);
+  } else {
+    const T zero = 0;
+    copy(View<const T>(&zero, shape, {0, 0}), signals);
+  }
+  return {.plan_ms = plan_ms,
+          .run =
+              [=](int threads) {
+                is_forward ? plan.forward(signals, spectra, {.threads = threads})
+                           : plan.inverse(spectra, signals, {.threads = threads});
+              },
+          .error =
+              [=] {
+                return fft_error<T>(to_device(signals, Device::cpu()),
+                                    to_device(spectra, Device::cpu()));
+              }};
+}
+
+template <class T>
+Case make_case(Index batch, Index length, bool is_forward, Index seed) {
+  constexpr bool kReal = std::is_floating_point_v<T>;
+  Row row;
+  row.kernel = "fft";
+  row.direction = is_forward ? "forward" : "inverse";
+  row.n_fft = length;
+  row.batch = batch;
+  row.shape = {batch, length};
+  row.dtype = kReal ? "float32" : "complex64";
+  const double points = static_cast<double>(batch) * static_cast<double>(length);
+  return {.row = row,
+          .flops = (kReal ? 2.5 : 5) * points * std::log2(length),
+          .bytes = 2 * points * sizeof(T),
+          .most_error = largest_factor(length) <= 13 ? 3e-7 : 6e-7,
+          .prepare = std::bind_front(prepare<T>, Shape{batch, length}, is_forward, seed)};
+}
+
+}  // namespace
+
+std::vector<Case> fft_cases(const BenchOptions& options) {
+  std::vector<Case> cases;
+  for (const Index length : given_or(options.n_fft, {64, 400, 1024, 4096})) {
+    for (const Index batch : given_or(options.batch, {64})) {
+      for (const bool is_forward : {true, false}) {
+        if (!is_forward && options.forward_only) continue;
+        cases.push_back(make_case<Bin>(batch, length, is_forward, options.seed));
+        cases.push_back(make_case<float>(batch, length, is_forward, options.seed));
+      }
+    }
+  }
+  return cases;
+}
+
+}  // namespace twiddle::measure

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <ostream>
+
+#include <gtest/gtest.h>
+
+#include "core/environment.h"
+#include "twiddle/device.h"
+
+namespace twiddle {
+
+inline void PrintTo(Device device, std::ostream* out) { *out << to_string(device); }
+
+namespace test {
+
+/// Those in TWIDDLE_TEST_DEVICES. One that is missing fails its tests; nothing is skipped.
+inline std::vector<Device> devices() {
+  return DevicePreference(environment("TWIDDLE_TEST_DEVICES").value_or("cpu")).devices();
+}
+
+inline std::vector<Device> gpus() {
+  std::vector<Device> all = devices();
+  std::erase(all, Device::cpu());
+  return all;
+}
+
+}  // namespace test
+}  // namespace twiddle

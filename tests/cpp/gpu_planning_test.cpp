@@ -1,0 +1,125 @@
+// The GPU code that needs no device.
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "audio/gpu/kernels.h"
+#include "core/file.h"
+#include "fft/gpu/kernels.h"
+#include "folder.h"
+#include "gpu/builder.h"
+#include "gpu/disk_cache.h"
+#include "gpu/launch.h"
+#include "gpu/printer.h"
+#include "support.h"
+
+namespace twiddle::gpu {
+namespace {
+
+Index shared_bytes(const Kernel& kernel) {
+  Index bytes = 0;
+  for (const ArrayInfo& array : kernel.arrays) bytes += 4 * array.shared_elements;
+  return bytes;
+}
+
+TEST(GroupSchedule, FitsEverySmoothLengthInTheLeastAdapter) {
+  int smooth = 0;
+  for (Index length = 2; length <= fft::kLongestOnGpu; ++length) {
+    if (test::refuses([&] { fft::require_gpu_length(length, "gpu"); }, "no prime factor above 13"))
+      continue;
+    ++smooth;
+    const fft::GroupSchedule schedule = fft::make_group_schedule(length, kLeastWebGpuLimits);
+    EXPECT_EQ(
+        std::accumulate(schedule.radices.begin(), schedule.radices.end(), 1, std::multiplies()),
+        length);
+    for (const Kernel& kernel :
+         {fft::make_fft_kernel(length, false, fft::Direction::forward, kLeastWebGpuLimits),
+          audio::make_log_mel_kernel({.n_fft = length}, kLeastWebGpuLimits)}) {
+      EXPECT_LE(shared_bytes(kernel), kLeastWebGpuLimits.shared_bytes) << kernel.name;
+      EXPECT_TRUE(kernel.group_threads >= 1 &&
+                  kernel.group_threads <= kLeastWebGpuLimits.group_threads)
+          << kernel.name;
+    }
+  }
+  EXPECT_EQ(smooth, 489);
+  EXPECT_EQ(to_string(fft::make_group_schedule(4096, kCudaLimits)),
+            "4096 = 16 x 16 x 16, by 256 threads, 1 to a group");
+}
+
+TEST(Builder, FoldsIndicesAndDropsWhatIsUnused) {
+  const Kernel kernel = record("twice", 32, [] {
+    const Floats x = input("x");
+    const Floats y = output("y");
+    log2(table("unused").load(0));
+    const Int i = thread_index() * 1 + Int(3) * 0;
+    y.store(i, x.load(i) * -2);
+  });
+  EXPECT_FALSE(kernel.arrays[2].is_used);
+  EXPECT_TRUE(print_cuda(kernel).ends_with(R"({
+  const float v0 = x[(int)threadIdx.x];
+  const float v1 = v0 * (-2.00000000e+00f);
+  y[(int)threadIdx.x] = v1;
+}
+)")) << print_cuda(kernel);
+  EXPECT_NE(print_wgsl(kernel).find("y[launch.y_start + i32(thread_index)] = v1;"),
+            std::string::npos);
+}
+
+TEST(Launches, SplitABatchAtTheBindingLimit) {
+  std::vector<float> memory(2000);
+  const View<float> in(memory.data(), {2, 5, 100});
+  const View<float> out(&memory[1990], {2, 5, 10}, {-50, -10, 1});
+  Limits limits = kCudaLimits;
+  limits.binding_bytes = 4 * 400;
+  std::vector<Index> counts;
+  for_each_launch(
+      in, out, 2, limits, kMostItems, [&](Index count, const Items& from, const Items& to) {
+        const Index done = std::accumulate(counts.begin(), counts.end(), Index{0});
+        EXPECT_EQ(from.memory.origin, reinterpret_cast<std::byte*>(&memory[100 * done]));
+        EXPECT_EQ(from.memory.end, 400 * count);
+        EXPECT_EQ(to.memory.begin, -40 * (count - 1));
+        counts.push_back(count);
+      });
+  EXPECT_EQ(counts, (std::vector<Index>{4, 4, 2}));
+  limits.binding_bytes = 399;
+  EXPECT_TRUE(test::refuses([&] { for_each_launch(in, out, 2, limits, 1, [](auto...) {}); },
+                            "spans 400 bytes"));
+}
+
+class DiskCache : public testing::Test {
+ protected:
+  std::string get(const std::filesystem::path& where, const std::string& key) {
+    return cached(where, key, [&] { return key + std::to_string(++made); });
+  }
+
+  test::Folder folder;
+  int made = 0;
+};
+
+TEST_F(DiskCache, MakesEachKeyOnce) {
+  EXPECT_EQ(get(folder.path() / "new", "a"), "a1");
+  EXPECT_EQ(get(folder.path() / "new", "b"), "b2");
+  EXPECT_EQ(get(folder.path() / "new", "a"), "a1");
+}
+
+TEST_F(DiskCache, MakesADamagedEntryAgain) {
+  get(folder.path(), "a");
+  const std::filesystem::path file = *std::filesystem::directory_iterator(folder.path());
+  const std::string entry = read_file(file);
+  for (const std::string& damaged : {std::string(), entry.substr(0, entry.size() - 1), entry + "x",
+                                     fmt::format("T{}", entry.substr(1))}) {
+    folder.write(file.filename(), damaged);
+    const std::string fresh = fmt::format("a{}", made + 1);
+    EXPECT_EQ(get(folder.path(), "a"), fresh);
+    EXPECT_EQ(get(folder.path(), "a"), fresh);
+  }
+}
+
+TEST_F(DiskCache, WorksWhereItCannotWrite) {
+  const std::filesystem::path under_a_file = folder.write("file", "") / "cache";
+  EXPECT_EQ(get(under_a_file, "a"), "a1");
+  EXPECT_EQ(get(under_a_file, "a"), "a2");
+}
+
+}  // namespace
+}  // namespace twiddle::gpu

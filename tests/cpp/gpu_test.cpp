@@ -1,0 +1,111 @@
+// What every GPU back end must do, beyond the kernels' own tests.
+#include "devices.h"
+#include "fft/gpu/kernels.h"
+#include "gpu/builder.h"
+#include "gpu/launch.h"
+#include "support.h"
+#include "twiddle/fft.h"
+
+namespace twiddle::gpu {
+namespace {
+
+using test::noise;
+using test::refuses;
+using test::values_of;
+using Complex64 = std::complex<float>;
+
+using GpuOn = testing::TestWithParam<Device>;
+INSTANTIATE_TEST_SUITE_P(Devices, GpuOn, testing::ValuesIn(test::gpus()));
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(GpuOn);
+
+TEST_P(GpuOn, RunsLoopsBranchesAndSharedMemory) {
+  const Kernel kernel = record("mirrored_sums", 64, [] {
+    const Floats x = input("x");
+    const Floats y = output("y");
+    const Floats sums = shared("sums", 64);
+    const Variable sum(Float(0));
+    repeat(0, thread_index() + scalar("extra"), 1, [&](Int i) {
+      when(
+          equal(i % 2, 0), [&] { sum.set(sum.get() + x.load(i)); },
+          [&] { sum.set(sum.get() - 0.5); });
+    });
+    sums.store(thread_index(), sum.get());
+    barrier();
+    y.store(thread_index(), sums.load(63 - thread_index()));
+  });
+  const Buffer threes = upload_table(std::vector<float>(70, 3), GetParam());
+  const Array<float> y({64}, GetParam());
+  runtime_for(GetParam()).compile(kernel).launch(1, {threes, y.buffer()}, {2}, {});
+  const std::vector<float> sums = values_of(y);
+  for (int i = 0; i < 64; ++i) {
+    const int terms = 63 - i + 2;
+    const int odd_terms = terms / 2;
+    EXPECT_EQ(sums[i], 3.0 * (terms - odd_terms) - 0.5 * odd_terms);
+  }
+}
+
+TEST_P(GpuOn, RunsMoreGroupsThanOneDimensionHolds) {
+  constexpr Index kGroups = 70001;
+  const Kernel kernel = record("count", 1, [] {
+    const Ints y("y", Space::output);
+    y.store(group_index(), y.load(group_index()) + group_index());
+  });
+  const Array<std::int32_t> y =
+      to_device(View<const std::int32_t>(std::vector<std::int32_t>(kGroups + 1)), GetParam());
+  runtime_for(GetParam()).compile(kernel).launch(kGroups, {y.buffer()}, {}, {});
+  const std::vector<std::int32_t> counts = values_of(y);
+  for (Index i = 0; i <= kGroups; ++i) ASSERT_EQ(counts[i], i % kGroups);
+}
+
+TEST_P(GpuOn, TransformsTheLongestLengthInTheLeastSharedMemory) {
+  const fft::GroupSchedule schedule = fft::schedule_for(4096, false, kLeastWebGpuLimits);
+  ASSERT_TRUE(schedule.is_split);
+  const std::vector<Complex64> signal = noise<Complex64>(4096);
+  const Array<Complex64> data = to_device(View<const Complex64>(signal), GetParam());
+  const Buffer twiddles = upload_table(make_twiddles(schedule), GetParam());
+  runtime_for(GetParam())
+      .compile(fft::make_fft_kernel(4096, false, fft::Direction::forward, kLeastWebGpuLimits))
+      .launch(1, {data.buffer(), data.buffer(), twiddles, twiddles}, {1, 0, 2, 0, 2, 0}, {});
+  EXPECT_EQ(values_of(data),
+            values_of(fft::Plan<Complex64>({4096}, {-1}, GetParam()).forward(signal)));
+}
+
+TEST_P(GpuOn, CopiesStridedViewsAndLeavesTheGapsAlone) {
+  const Array<float> memory = to_device(View<const float>(std::vector<float>(6, 9)), GetParam());
+  const std::vector<float> values = {1, 2, 3};
+  copy(View<const float>(&values[2], {3}, {-1}),
+       View<float>(memory.data() + 1, {3}, {2}, GetParam()));
+  EXPECT_EQ(values_of(memory), (std::vector<float>{9, 3, 9, 2, 9, 1}));
+  EXPECT_EQ(values_of(to_device(View<float>(memory.data() + 5, {3}, {-2}, GetParam()), GetParam())),
+            values);
+}
+
+TEST_P(GpuOn, StaysUsableAfterRunningOutOfMemory) {
+  EXPECT_TRUE(refuses([] { return Array<float>({Index{1} << 42}, GetParam()); }, "cannot allocate",
+                      ErrorKind::out_of_memory));
+  const std::vector<float> ones(8, 1);
+  const fft::Plan<float> huge({Index{1} << 38, 8}, {-1}, GetParam());
+  EXPECT_TRUE(refuses([&] { huge.forward({ones.data(), huge.shape(), {0, 1}}); }, "cannot allocate",
+                      ErrorKind::out_of_memory));
+  EXPECT_EQ(fft::Plan<float>({8}, {-1}, GetParam()).forward(ones)(0), Complex64(8));
+}
+
+TEST_P(GpuOn, SaysWhatItCannotDoAndFallsBack) {
+  const std::string name = to_string(GetParam());
+  EXPECT_TRUE(refuses([] { return fft::Plan<double>({8}, {-1}, GetParam()); }, "float64",
+                      ErrorKind::unsupported_type));
+  EXPECT_TRUE(refuses([] { return fft::Plan<float>({8192}, {-1}, GetParam()); }, "at most 4096"));
+  EXPECT_TRUE(
+      refuses([] { return fft::Plan<float>({8, 8}, {0}, GetParam()); }, "expected the last"));
+  EXPECT_TRUE(refuses([] { return Array<float>({1}, {GetParam().kind, 99}); }, ":99 is unavailable",
+                      ErrorKind::unavailable));
+
+  const fft::Plan<float> plan({17}, {-1}, name + ",cpu");
+  EXPECT_EQ(plan.device(), Device::cpu());
+  EXPECT_TRUE(plan.placement().starts_with(name + " cannot transform length 17"));
+  EXPECT_TRUE(
+      refuses([&] { plan.forward(Array<float>({17}, GetParam())); }, "but the plan is on cpu"));
+}
+
+}  // namespace
+}  // namespace twiddle::gpu

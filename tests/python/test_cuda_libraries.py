@@ -1,0 +1,131 @@
+"""Other libraries' CUDA arrays: stand-ins on the driver double, and the real ones on a GPU."""
+
+import contextlib
+import ctypes
+import gc
+import sys
+import types
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import twiddle
+from support import DEVICES, DOUBLE, USES_DOUBLE
+from twiddle.audio import LogMel
+
+pytestmark = pytest.mark.skipif("cuda" not in DEVICES, reason="CUDA is not under test")
+on_the_double = pytest.mark.skipif(not USES_DOUBLE, reason="needs the driver double")
+on_a_gpu = pytest.mark.skipif(USES_DOUBLE, reason="needs a real GPU")
+SIDE_STREAM = 0x5000
+
+
+def counters():
+    function = ctypes.CDLL(str(DOUBLE)).cuda_double_counters
+    function.restype = ctypes.POINTER(ctypes.c_int64)
+    launches, _, waits, _, in_use, _, stream = function()[:7]
+    return types.SimpleNamespace(launches=launches, waits=waits, in_use=in_use, stream=stream)
+
+
+class Foreign:
+    """An array that speaks only DLPack, and notes the stream that it was asked to be ready for."""
+
+    def __init__(self, array):
+        self.array, self.dtype, self.device = array, array.dtype, contextlib.nullcontext()
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, stream):
+        self.stream = stream
+        return self.array.__dlpack__(stream=stream)
+
+
+@pytest.fixture
+def cupy_stand_in(monkeypatch):
+    module = types.ModuleType("cupy")
+    module.ndarray = Foreign
+    module.empty = lambda shape, dtype: Foreign(twiddle.DeviceArray(shape, dtype, "cuda"))
+    stream = types.SimpleNamespace(ptr=SIDE_STREAM)
+    module.cuda = types.SimpleNamespace(get_current_stream=lambda: stream)
+    monkeypatch.setitem(sys.modules, "cupy", module)
+
+
+@on_the_double
+@pytest.mark.usefixtures("cupy_stand_in")
+def test_work_goes_on_the_librarys_stream_without_a_wait(noise):
+    mel = LogMel(device="cuda")
+    samples = Foreign(twiddle.to_device(noise, "cuda"))
+    gc.collect()
+    before = counters()
+    features = mel(samples)
+    after = counters()
+    assert isinstance(features, Foreign)
+    assert (after.launches - before.launches, after.waits, after.stream) == (
+        2,
+        before.waits,
+        SIDE_STREAM,
+    )
+    assert_array_equal(mel(samples, out=np.empty((80, 50), np.float32)), mel(noise))
+    assert_array_equal(features.array.numpy(), mel(noise))
+
+
+@on_the_double
+@pytest.mark.usefixtures("cupy_stand_in")
+def test_another_stream_waits_for_our_queued_work(noise):
+    plan = twiddle.fft.Plan((20, 400), np.float32, device="cuda")
+    frames = noise.reshape(20, 400)
+    expected = plan.inverse(plan.forward(frames))
+    queued = plan.forward(
+        twiddle.to_device(frames, "cuda"), out=twiddle.DeviceArray((20, 201), np.complex64, "cuda")
+    )
+    twiddle.synchronize("cuda")
+    source = twiddle.to_device(0 * frames, "cuda")
+    plan.inverse(queued, out=source)  # Still waiting on the default stream.
+    spectra = plan.forward(
+        source, out=Foreign(twiddle.DeviceArray((20, 201), np.complex64, "cuda"))
+    )
+    assert_array_equal(
+        plan.inverse(spectra, out=np.empty_like(frames)), plan.inverse(plan.forward(expected))
+    )
+
+
+@on_the_double
+def test_an_unknown_librarys_memory_is_held_until_the_work_is_done(noise):
+    mel = LogMel(device="cuda")
+    samples = Foreign(twiddle.to_device(noise, "cuda"))
+    features = mel(samples)
+    assert samples.stream == 1
+    gc.collect()
+    in_use = counters().in_use
+    del samples
+    assert counters().in_use == in_use
+    assert_array_equal(features.numpy(), mel(noise))
+
+
+@on_a_gpu
+def test_torch_on_a_side_stream_and_in_a_graph(noise):
+    torch = pytest.importorskip("torch")
+    mel = LogMel(device="cuda")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        samples = torch.from_numpy(noise).cuda()
+        assert_array_equal(mel(samples.double()).cpu().numpy(), mel(noise))
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        features = mel(samples)
+    samples.mul_(0.5)
+    graph.replay()
+    assert_array_equal(features.cpu().numpy(), mel(0.5 * noise))
+    assert_array_equal(torch.from_dlpack(twiddle.to_device(noise, "cuda")).cpu().numpy(), noise)
+
+
+@on_a_gpu
+def test_cupy_and_jax(noise):
+    cupy, jax = pytest.importorskip("cupy"), pytest.importorskip("jax")
+    mel = LogMel(device="cuda")
+    with cupy.cuda.Stream(non_blocking=True):
+        assert_array_equal(mel(cupy.asarray(noise)[::-1]).get(), mel(noise[::-1]))
+    features = mel(jax.device_put(noise, jax.devices("cuda")[0]) * 1)
+    assert isinstance(features, jax.Array)
+    assert_array_equal(np.asarray(features), mel(noise))
