@@ -40,7 +40,7 @@ std::string epilogue(const std::string& source) {
   std::smatch signature;
   const std::string head = source.substr(0, source.find('{'));
   std::regex_search(head, signature,
-                    std::regex(R"(__launch_bounds__\((\d+), 1\) (\w+)\(([^)]*)\))"));
+                    std::regex(R"(__launch_bounds__\((\d+), \d+\) (\w+)\(([^)]*)\))"));
   std::string kinds;
   std::vector<std::string> arguments;
   std::istringstream parameters(signature[3]);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/integer.h"
+
 namespace twiddle::gpu {
 namespace {
 
@@ -80,10 +82,12 @@ std::string print_cuda(const Kernel& kernel) {
     }
   }
   for (const std::string& scalar : kernel.scalars) parameters.push_back("int " + scalar);
-  // Asking for only one resident block stops the assembler from spilling to fit in more.
+  // Room for 512 resident threads leaves each 128 registers. Left to itself, the assembler
+  // sometimes spills to fit in more.
+  const Index resident_groups = std::clamp<Index>(512 / round_up(kernel.group_threads, 32), 1, 16);
   return fmt::format(
-      "extern \"C\" __global__ void __launch_bounds__({}, 1) {}(\n    {}) {{\n{}{}}}\n",
-      kernel.group_threads, kernel.name, fmt::join(parameters, ",\n    "), shared,
+      "extern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n    {}) {{\n{}{}}}\n",
+      kernel.group_threads, resident_groups, kernel.name, fmt::join(parameters, ",\n    "), shared,
       print_body(kernel, kSyntax));
 }
 
