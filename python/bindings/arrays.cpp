@@ -23,13 +23,23 @@ int type_of(Device device) {
   return device.is_cpu() ? kCpu : device.kind == DeviceKind::cuda ? kCuda : kWebGpu;
 }
 
+/// CuPy divides a negative stride in bytes as if it were unsigned. Multiplying back restores its
+/// sign.
+Strides strides_of(const nb::ndarray<nb::ro>& array) {
+  const auto size = static_cast<Index>(std::max<std::size_t>(array.itemsize(), 1));
+  Strides strides;
+  for (const Index stride : std::span(array.stride_ptr(), array.ndim())) {
+    strides.push_back(static_cast<Index>(static_cast<std::uint64_t>(stride) * size) / size);
+  }
+  return strides;
+}
+
 }  // namespace
 
 Tensor::Tensor(nb::ndarray<nb::ro> array)
     : owner(std::move(array)),
       view(static_cast<std::byte*>(const_cast<void*>(owner.data())),
-           {Shape(std::span(owner.shape_ptr(), owner.ndim())),
-            Strides(std::span(owner.stride_ptr(), owner.ndim()))},
+           {Shape(std::span(owner.shape_ptr(), owner.ndim())), strides_of(owner)},
            static_cast<Index>(owner.itemsize()),
            device_of(owner.device_type(), owner.device_id())) {}
 

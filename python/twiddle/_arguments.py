@@ -1,6 +1,7 @@
 """Checks of scalar arguments, so that errors name the argument and not a C++ signature."""
 
 import operator
+from collections.abc import Iterable
 from typing import SupportsIndex
 
 
@@ -12,6 +13,16 @@ def integer(name: str, value: SupportsIndex, lowest: int, highest: int = 2**63 -
     if not lowest <= whole <= highest:
         raise ValueError(f"{name} is {whole}; expected {lowest} to {highest}")
     return whole
+
+
+def integers(
+    name: str,
+    values: SupportsIndex | Iterable[SupportsIndex],
+    lowest: int,
+    highest: int = 2**63 - 1,
+) -> tuple[int, ...]:
+    items = values if isinstance(values, Iterable) else [values]
+    return tuple(integer(f"an entry of {name}", item, lowest, highest) for item in items)
 
 
 def thread_option(threads: int | None) -> int:

@@ -53,7 +53,7 @@ def apply(
     kernel(source, target, stream)
 
     if from_gpu:
-        _gpu_arrays.hold_while_in_use(array, source, stream)
+        _gpu_arrays.protect_while_read(array, source, stream)
     if out is not None:
         return out
     return _gpu_arrays.like(array, result) if to_gpu else _host_arrays.like(array, result)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from twiddle import _core, _host_arrays
+from twiddle._arguments import device_name, integers
 
 # DLPack's numbers.
 CUDA_DEVICE_TYPES = (2, 13)
@@ -32,17 +34,26 @@ class DeviceArray:
     without a copy through their `from_dlpack`.
     """
 
-    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], device: str) -> None:
+    def __init__(self, shape: int | Iterable[int], dtype: DTypeLike, device: str) -> None:
         """Uninitialised."""
-        self._shape, self._dtype = tuple(shape), np.dtype(dtype)
-        if self._dtype.kind not in _TYPE_CODES or self._dtype.char in "gG":
+        self._shape, self._dtype = integers("shape", shape, 0), np.dtype(dtype)
+        if (
+            self._dtype.kind not in _TYPE_CODES
+            or self._dtype.char in "gG"
+            or not self._dtype.isnative
+        ):
             raise TypeError(f"dtype is {self._dtype}; expected numbers that a GPU can hold")
-        if min(self._shape, default=0) < 0:
-            raise ValueError(f"shape is {self._shape}; expected no negative extent")
         size = math.prod(self._shape) * self._dtype.itemsize
         if size > sys.maxsize:
             raise MemoryError(f"cannot allocate an array of shape {self._shape}")
-        self._buffer = _core.Buffer(size, device)
+        self._buffer = _core.Buffer(size, device_name(device))
+        if self.device == "cpu":
+            raise ValueError("device is 'cpu'; expected a GPU")
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("the array has no axes, and so no length")
+        return self._shape[0]
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -22,6 +22,7 @@ def devices() -> list[str]:
 def synchronize(device: str) -> None:
     """Waits for the work on the device's default stream."""
     _core.synchronize(device_name(device))
+    _gpu_arrays.release_finished()
 
 
 @overload
@@ -30,6 +31,7 @@ def to_device(array: Any, device: Literal["cpu"]) -> NDArray[Any]: ...  # type: 
 def to_device(array: Any, device: str) -> DeviceArray: ...
 def to_device(array: Any, device: str) -> DeviceArray | NDArray[Any]:
     """A dense copy of any array on `device`, to keep there between calls. "cpu" gives NumPy's."""
+    _gpu_arrays.release_finished()
     if _gpu_arrays.is_on_gpu(array):
         source = _gpu_arrays.share("array", array, LEGACY_STREAM)
         dtype = dtype_of("array", source)
@@ -39,7 +41,7 @@ def to_device(array: Any, device: str) -> DeviceArray | NDArray[Any]:
         if dtype.kind not in "biufc" or dtype.char in "gG":
             raise TypeError(f"array has dtype {dtype}; expected numbers that a GPU can hold")
         source = _core.Tensor(_host_arrays.read("array", values, np.dtype(dtype)))
-    if device_name(device) == "cpu":
+    if device_name(device) in ("cpu", "cpu:0"):
         on_host = _host_arrays.empty(source.shape, dtype)
         source.copy_to(_core.Tensor(on_host))
         return on_host

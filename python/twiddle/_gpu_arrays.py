@@ -21,6 +21,8 @@ def is_on_gpu(array: Any) -> bool:
         return False
     if is_torch(array):
         return bool(array.is_cuda)
+    if is_jax(array):  # It may be sharded, and then has no one DLPack device.
+        return any(device.platform != "cpu" for device in array.devices())
     return isinstance(array, DeviceArray) or (
         hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in CUDA_DEVICE_TYPES
     )
@@ -46,12 +48,13 @@ def share(name: str, array: Any, stream: int, *, to_write: bool = False) -> _cor
     """The array's memory, ready for work on `stream`."""
     if isinstance(array, DeviceArray) and stream == LEGACY_STREAM:
         return _core.Tensor(array._capsule())
-    if is_torch(array):
-        array = detached(name, array, to_write=to_write)
-    elif to_write and is_jax(array):
+    if to_write and is_jax(array):
         raise TypeError(f"{name} is a JAX array; expected an array that can be written")
-    in_order = _current_stream(array) == stream
-    return _core.Tensor(array.__dlpack__(stream=NO_STREAM if in_order else stream))
+    wanted = NO_STREAM if _current_stream(array) == stream else stream
+    if is_torch(array):
+        with sys.modules["torch"].cuda.device(array.device):  # It exports from no other.
+            return _core.Tensor(detached(name, array, to_write=to_write).__dlpack__(stream=wanted))
+    return _core.Tensor(array.__dlpack__(stream=wanted))
 
 
 def converted(name: str, array: Any, dtype: np.dtype[Any]) -> Any:
@@ -89,14 +92,21 @@ _in_use: collections.deque[tuple[_core.Event, _core.Tensor]] = collections.deque
 _in_use_lock = threading.Lock()
 
 
-def hold_while_in_use(array: Any, tensor: _core.Tensor, stream: int) -> None:
-    """Keeps the array's library from reusing memory that `stream` has yet to finish with.
-
-    A library orders reuse on its own stream by itself, and has no need of this.
-    """
-    if isinstance(array, DeviceArray) or _current_stream(array) == stream:
-        return
+def release_finished() -> None:
     with _in_use_lock:
         while _in_use and _in_use[0][0].has_passed():
             _in_use.popleft()
-        _in_use.append((_core.Event.record(tensor.device, stream), tensor))
+
+
+def protect_while_read(array: Any, tensor: _core.Tensor, stream: int) -> None:
+    """Keeps the array's library from reusing memory that `stream` has yet to finish reading."""
+    own_stream = _current_stream(array)
+    if own_stream == stream:
+        return
+    finished = _core.Event.record(tensor.device, stream)
+    if own_stream is not None:
+        finished.precede(own_stream)
+        return
+    release_finished()
+    with _in_use_lock:
+        _in_use.append((finished, tensor))

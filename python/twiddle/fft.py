@@ -10,17 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from twiddle import _arrays, _core, _host_arrays
-from twiddle._arguments import integer
+from twiddle._arguments import integers
 from twiddle._plan import PlanBase
 
 __all__ = ["Plan"]
-
-
-def _integers(
-    name: str, values: SupportsIndex | Iterable[SupportsIndex], lowest: int, highest: int
-) -> tuple[int, ...]:
-    items = values if isinstance(values, Iterable) else [values]
-    return tuple(integer(f"an entry of {name}", item, lowest, highest) for item in items)
 
 
 def _working_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -56,8 +49,8 @@ class Plan(PlanBase):
         device: str = "cpu",
     ) -> None:
         super().__init__(threads, device)
-        self._shape = _integers("shape", shape, 0, 2**63 - 1)
-        self._axes = _integers("axes", axes, -64, 63)
+        self._shape = integers("shape", shape, 0)
+        self._axes = integers("axes", axes, -64, 63)
         self._dtype = _working_dtype(dtype)
         self._spectrum_dtype = np.result_type(self._dtype, np.complex64)
         is_real, is_double = self._dtype.kind == "f", self._dtype.char in "dD"

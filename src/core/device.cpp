@@ -31,7 +31,11 @@ std::string to_string(Device device) {
 
 DevicePreference::DevicePreference(std::string_view text) {
   if (trim(text) == "auto") return;
-  for (const std::string_view name : split(text, ',')) devices_.push_back(Device::parse(name));
+  try {
+    for (const std::string_view name : split(text, ',')) devices_.push_back(Device::parse(name));
+  } catch (const Error& error) {
+    reject("{}, or a list of those, or auto", error.what());
+  }
 }
 
 }  // namespace twiddle

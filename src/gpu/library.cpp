@@ -58,6 +58,12 @@ void* Library::symbol(const char* name) const {
   return address;
 }
 
+void Library::load_sibling(const char* any_symbol, const std::string& file) const {
+  if (Dl_info found{}; ::dladdr(symbol(any_symbol), &found) != 0) {
+    ::dlopen(fs::path(found.dli_fname).replace_filename(file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  }
+}
+
 void add_package_folder(const fs::path& folder) {
   const std::scoped_lock lock(folders_mutex);
   added_folders.push_back(folder);

@@ -27,6 +27,9 @@ class Library {
     return reinterpret_cast<Function*>(symbol(name));
   }
 
+  /// Loads `file` from this library's own folder, if it is there. `any_symbol` locates the folder.
+  void load_sibling(const char* any_symbol, const std::string& file) const;
+
  private:
   void* symbol(const char* name) const;
 

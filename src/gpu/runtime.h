@@ -55,7 +55,7 @@ class Runtime {
   virtual Limits limits() const = 0;
   virtual const Program& compile(const Kernel& kernel) = 0;
 
-  /// Freeing waits for any work that still uses the memory.
+  /// It may be freed while work still uses it.
   virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
   /// For work on `stream` alone. Neither allocating nor freeing waits.
   virtual std::shared_ptr<std::byte> allocate_temporary(Index bytes, Stream stream) = 0;

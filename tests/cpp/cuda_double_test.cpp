@@ -126,17 +126,33 @@ TEST(Cuda, RunsABatchOfTransformsAsOneLaunch) {
       test::refuses([&] { plan.forward(Array<float>(plan.shape(), kCuda)); }, "is on cuda:0"));
 }
 
-TEST(Cuda, FreesWhatItTookWhenARunIsOutOfMemory) {
-  const audio::LogMel mel(audio::whisper(), kCuda);
-  const std::vector<float> samples = noise(480000);
-  synchronize(kCuda);
+TEST(Cuda, DropsPlansAndArraysWithoutAWaitButNotWithoutLimit) {
+  const Array<float> samples = to_device(View<const float>(noise(1600)), kCuda);
+  std::optional<audio::LogMel> mel(std::in_place, audio::whisper(), kCuda);
+  const Index waits = counters().host_waits;
+  (*mel)(samples);
+  mel.reset();
+  EXPECT_EQ(counters().host_waits, waits);
   const Index in_use = counters().bytes_in_use;
+  for (int i = 0; i < 9000; ++i) const Buffer dropped(1000, 1, kCuda);
+  EXPECT_LT(counters().bytes_in_use, in_use + 8000 * 1000);
+}
+
+TEST(Cuda, FreesWhatItTookWhenARunIsOutOfMemory) {
+  const std::vector<float> samples = noise(480000);
+  const auto bytes_in_use = [] {  // Running out frees what was put aside.
+    EXPECT_THROW(Buffer(Index{1} << 40, 1, kCuda), Error);
+    return counters().bytes_in_use;
+  };
+  bytes_in_use();  // The plan then lies at the start of memory.
+  const audio::LogMel mel(audio::whisper(), kCuda);
+  const Index in_use = bytes_in_use();
   {
     const Buffer hog((Index{254} << 20) - in_use, 1, kCuda);  // Leaves room for the samples alone.
     EXPECT_TRUE(
         test::refuses([&] { mel(samples); }, "allocate 960000 bytes", ErrorKind::out_of_memory));
   }
-  EXPECT_EQ(counters().bytes_in_use, in_use);
+  EXPECT_EQ(bytes_in_use(), in_use);
   EXPECT_EQ(mel(noise(1600)).size(), 800);
 }
 

@@ -8,6 +8,7 @@ import pytest
 import torch
 from numpy.testing import assert_array_equal
 
+from support import python
 from twiddle import TwiddleWarning
 from twiddle.audio import LogMel
 
@@ -97,6 +98,19 @@ def test_float32_input_is_not_copied(wrap):
     assert peak < 2**20
 
 
+def test_a_jax_array_may_be_sharded_over_the_host():
+    result = python(
+        """
+import jax, numpy as np, twiddle
+mesh = jax.sharding.Mesh(np.array(jax.devices("cpu")), "clips")
+x = jax.device_put(np.zeros((2, 400), "f"), jax.NamedSharding(mesh, jax.P("clips")))
+print(len(x.devices()), twiddle.audio.LogMel()(x).shape)
+""",
+        XLA_FLAGS="--xla_force_host_platform_device_count=2",
+    )
+    assert result.stdout == "2 (2, 80, 2)\n", result.stderr
+
+
 def test_a_gradient_is_never_dropped_silently(mel, noise):
     samples = torch.from_numpy(noise).requires_grad_()
     with pytest.raises(RuntimeError, match="samples requires a gradient"):
@@ -121,7 +135,7 @@ def test_out_is_refused_rather_than_copied(mel, noise):
         (np.broadcast_to(np.float32(0), (80, 50)), ValueError, "read-only"),
         (torch.empty(50).expand(80, 50), ValueError, "overlap itself"),
         (noise[:4000].reshape(80, 50), ValueError, "overlaps the samples"),
-        (on_jax_cpu(np.empty((80, 50))), TypeError, "out is a"),
+        (on_jax_cpu(np.zeros((80, 50), np.float32)), TypeError, "out is a"),
     ]:
         with pytest.raises(error, match=words):
             mel(noise, out=out)

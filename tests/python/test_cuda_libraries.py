@@ -23,8 +23,8 @@ SIDE_STREAM = 0x5000
 def counters():
     function = ctypes.CDLL(str(DOUBLE)).cuda_double_counters
     function.restype = ctypes.POINTER(ctypes.c_int64)
-    launches, _, waits, _, in_use, _, stream = function()[:7]
-    return types.SimpleNamespace(launches=launches, waits=waits, in_use=in_use, stream=stream)
+    launches, _, waits, _, _, _, stream = function()[:7]
+    return types.SimpleNamespace(launches=launches, waits=waits, stream=stream)
 
 
 class Foreign:
@@ -94,13 +94,25 @@ def test_another_stream_waits_for_our_queued_work(noise):
 def test_an_unknown_librarys_memory_is_held_until_the_work_is_done(noise):
     mel = LogMel(device="cuda")
     samples = Foreign(twiddle.to_device(noise, "cuda"))
+    twiddle.synchronize("cuda")
     features = mel(samples)
     assert samples.stream == 1
-    gc.collect()
-    in_use = counters().in_use
     del samples
-    assert counters().in_use == in_use
+    assert len(twiddle._gpu_arrays._in_use) == 1
+    twiddle.synchronize("cuda")
+    assert not twiddle._gpu_arrays._in_use
     assert_array_equal(features.numpy(), mel(noise))
+
+
+@on_the_double
+@pytest.mark.usefixtures("cupy_stand_in")
+def test_we_do_not_overwrite_what_another_stream_has_yet_to_read(noise):
+    frames = noise.reshape(125, 64).astype(np.complex64)
+    plan = twiddle.fft.Plan(frames.shape, frames.dtype, device="cuda")
+    expected, source = plan.forward(frames), twiddle.to_device(frames, "cuda")
+    spectra = plan.forward(source, out=Foreign(twiddle.to_device(frames, "cuda")))
+    plan.forward(0 * frames, out=source)
+    assert_array_equal(spectra.array.numpy(), expected)
 
 
 @on_a_gpu

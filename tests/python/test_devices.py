@@ -54,6 +54,17 @@ def test_misuse_is_named(gpu, noise):
         Plan(8, float, device=gpu)
 
 
+def test_a_device_array_checks_its_arguments(gpu):
+    assert len(twiddle.DeviceArray(3, "f4", gpu)) == 3
+    for arguments, error in [
+        ((3.0, "f4", gpu), TypeError),
+        ((3, ">c8", gpu), TypeError),
+        ((3, "f4", "cpu"), ValueError),
+    ]:
+        with pytest.raises(error, match="expected"):
+            twiddle.DeviceArray(*arguments)
+
+
 def test_running_out_of_device_memory_leaves_the_library_usable(gpu, noise):
     mel = LogMel(device=gpu)
     before = mel(noise)

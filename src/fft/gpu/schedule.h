@@ -10,8 +10,9 @@
 namespace twiddle::fft {
 
 inline constexpr Index kLongestOnGpu = 4096;
-inline constexpr std::array kGpuRadices = {25, 20, 16, 15, 14, 13, 12, 11, 10,
-                                           9,  8,  7,  6,  5,  4,  3,  2,  1};
+/// Anything wider spills from 128 registers beside the loads of a real transform.
+inline constexpr std::array kGpuRadices = {20, 16, 15, 14, 13, 12, 11, 10, 9,
+                                           8,  7,  6,  5,  4,  3,  2,  1};
 
 /// A team of threads holds one transform in its registers, and runs a Stockham pass for each
 /// radix. Between passes the points change hands through shared memory.

@@ -18,11 +18,13 @@ LibrarySearch nvrtc_search(int newest_major) {
     fail(ErrorKind::unavailable, "the NVIDIA driver runs CUDA {}; expected {} or later",
          newest_major, Compiler::kOldestMajor);
   }
-  LibrarySearch search{.title = "NVRTC",
-                       .variable = "TWIDDLE_NVRTC_LIBRARY",
-                       .in_packages = {},
-                       .elsewhere = {},
-                       .remedy = "install the CUDA toolkit, or twiddle's [cuda] extra"};
+  LibrarySearch search{
+      .title = "NVRTC",
+      .variable = "TWIDDLE_NVRTC_LIBRARY",
+      .in_packages = {},
+      .elsewhere = {},
+      .remedy = fmt::format("install the CUDA toolkit, or twiddle's [cuda{}] extra",
+                            newest_major == 12 ? "12" : "")};
   const std::filesystem::path toolkit = environment("CUDA_HOME").value_or("/usr/local/cuda");
   for (int major = std::min(newest_major, Compiler::kNewestMajor); major >= Compiler::kOldestMajor;
        --major) {
@@ -37,7 +39,10 @@ LibrarySearch nvrtc_search(int newest_major) {
 
 }  // namespace
 
-Compiler::Compiler(int newest_major) : nvrtc_{Library(nvrtc_search(newest_major))} {}
+Compiler::Compiler(int newest_major) : nvrtc_{Library(nvrtc_search(newest_major))} {
+  // NVRTC opens this by name, and not every wheel tells the loader where it is.
+  nvrtc_.library.load_sibling("nvrtcVersion", "libnvrtc-builtins.so." + version());
+}
 
 std::string Compiler::version() const {
   int major = 0;

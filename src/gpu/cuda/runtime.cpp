@@ -16,6 +16,9 @@ namespace cuda {
 namespace {
 
 constexpr std::size_t kMostParameters = 32;
+constexpr Index kMostDiscardedBytes = Index{512} << 20;
+/// What the smallest allocation counts as, to bound their number.
+constexpr Index kLeastDiscardedBytes = Index{64} << 10;
 
 Address address_of(const std::byte* pointer) { return std::bit_cast<Address>(pointer); }
 
@@ -150,19 +153,19 @@ class CudaRuntime final : public Runtime {
 
   std::shared_ptr<std::byte> allocate(Index bytes) override {
     Address address = 0;
-    check_allocation(context_.attempt(driver_.cuMemAlloc_v2, &address, std::max<Index>(bytes, 1)),
-                     bytes);
-    return {std::bit_cast<std::byte*>(address), [this](const std::byte* memory) {
-              context_.attempt(driver_.cuCtxSynchronize);
-              context_.attempt(driver_.cuMemFree_v2, address_of(memory));
-            }};
+    reserve(bytes, [&] {
+      return context_.attempt(driver_.cuMemAlloc_v2, &address, std::max<Index>(bytes, 1));
+    });
+    return {std::bit_cast<std::byte*>(address),
+            [this, bytes](const std::byte* memory) { discard(address_of(memory), bytes); }};
   }
 
   std::shared_ptr<std::byte> allocate_temporary(Index bytes, Stream stream) override {
     Address address = 0;
-    check_allocation(context_.attempt(driver_.cuMemAllocAsync, &address, std::max<Index>(bytes, 1),
-                                      stream.handle),
-                     bytes);
+    reserve(bytes, [&] {
+      return context_.attempt(driver_.cuMemAllocAsync, &address, std::max<Index>(bytes, 1),
+                              stream.handle);
+    });
     return {std::bit_cast<std::byte*>(address), [this, stream](const std::byte* memory) {
               context_.attempt(driver_.cuMemFreeAsync, address_of(memory), stream.handle);
             }};
@@ -201,14 +204,44 @@ class CudaRuntime final : public Runtime {
   }
 
  private:
-  void check_allocation(Status status, Index bytes) const {
+  void reserve(Index bytes, FunctionRef<Status()> attempt) {
+    require_not_forked();
+    Status status = attempt();
+    if (status == kOutOfMemory) {
+      free_discarded();
+      status = attempt();
+    }
     if (status != kSuccess) driver_.check(status, fmt::format("allocate {} bytes", bytes));
+  }
+
+  /// Any stream may still be using the memory, and only a wait for the whole device can rule that
+  /// out. So it is put aside, and many frees share one wait.
+  void discard(Address address, Index bytes) {
+    if (is_forked()) return;
+    {
+      const std::scoped_lock lock(discarded_mutex_);
+      discarded_.push_back(address);
+      discarded_bytes_ += std::max(bytes, kLeastDiscardedBytes);
+      if (discarded_bytes_ < kMostDiscardedBytes) return;
+    }
+    free_discarded();
+  }
+
+  void free_discarded() {
+    const std::scoped_lock lock(discarded_mutex_);
+    context_.attempt(driver_.cuCtxSynchronize);
+    for (const Address address : discarded_) context_.attempt(driver_.cuMemFree_v2, address);
+    discarded_.clear();
+    discarded_bytes_ = 0;
   }
 
   const Driver& driver_;
   Compiler compiler_;
   int architecture_;
   Context context_;
+  std::mutex discarded_mutex_;
+  std::vector<Address> discarded_;
+  Index discarded_bytes_ = 0;
   std::mutex programs_mutex_;
   std::map<std::string, CudaProgram> programs_;  // By source.
 };
