@@ -14,10 +14,10 @@ VENV := .venv
 PYTHON := $(VENV)/bin/python
 BUILD_PACKAGES := g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libsndfile1-dev \
                   libsoxr-dev libstb-dev nlohmann-json3-dev
-TEST_PACKAGES := libgtest-dev libvulkan1 mesa-vulkan-drivers python3-dev python3-venv
+TEST_PACKAGES := libfftw3-dev libgtest-dev libvulkan1 mesa-vulkan-drivers python3-dev python3-venv
 # The C++ tests borrow wgpu-native from the virtual environment.
 WITH_WGPU := TWIDDLE_WGPU_LIBRARY="$$(find $(CURDIR)/$(VENV) -name libwgpu_native-release.so | head -n 1)"
-SOURCES = $(shell find cli examples include python src tests -name '*.cpp' -o -name '*.h')
+SOURCES = $(shell find bench cli examples include python src tests -name '*.cpp' -o -name '*.h')
 
 # Builds for this machine alone, draws the features of AUDIO, and briefly times each kernel.
 run:
@@ -26,7 +26,7 @@ run:
 	cmake --build build/run
 	@mkdir -p out
 	build/run/twiddle mel -o out/features.npy --png out/features.png -- "$$AUDIO"
-	build/run/twiddle bench --batch 1 --iters 5
+	build/run/twiddle bench --n-fft 400 --batch 8 --iters 5
 
 # One build gives the installed Python package, the command and the C++ tests.
 .PHONY: test-build
@@ -35,7 +35,7 @@ test-build:
 	@scripts/install-python-group $(VENV) test
 	$(PYTHON) -m pip install --quiet --no-deps --no-build-isolation . -C build-dir=build/test \
 	  -C cmake.define.TWIDDLE_TESTS=ON -C cmake.define.TWIDDLE_WERROR=ON \
-	  -C cmake.define.TWIDDLE_ISAS=all
+	  -C cmake.define.TWIDDLE_ISAS=all -C cmake.define.TWIDDLE_BENCH=ON
 
 test: test-build
 	$(WITH_WGPU) ctest --test-dir build/test --output-on-failure --parallel 2
@@ -44,7 +44,7 @@ test: test-build
 # Adds the slow matrices.
 test-full: test
 	scripts/test-matrix $(PYTHON)
-	TWIDDLE_TEST_ALL_LENGTHS=1 $(PYTHON) -m pytest tests/python/test_cuda_compiles.py
+	TWIDDLE_TEST_ALL_LENGTHS=1 $(PYTHON) -m pytest -k "test_cuda_compiles or random_lengths"
 	TWIDDLE_TEST_ALL_LENGTHS=1 ctest --test-dir build/test --output-on-failure --parallel 2 \
 	  --tests-regex kernels --timeout 7200
 
@@ -64,7 +64,9 @@ format:
 	$(VENV)/bin/ruff format
 
 bench: test-build
+	@scripts/install-python-group $(VENV) bench
 	@mkdir -p out
+	build/test/bench/bench_fftw --json out/fftw.json
 	$(VENV)/bin/twiddle bench --threads 1,2 --json out/native.json
 	$(PYTHON) -m twiddle.bench --native out/native.json --json out/bench.json --html out/bench.html
 

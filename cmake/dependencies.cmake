@@ -53,7 +53,7 @@ if(NOT fmt_FOUND)
   add_subdirectory("${fmt_SOURCE_DIR}" fmt EXCLUDE_FROM_ALL)
 endif()
 
-if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS)
+if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS OR TWIDDLE_BENCH)
   find_package(nlohmann_json 3.10 CONFIG QUIET)
   if(NOT nlohmann_json_FOUND)
     twiddle_fetch(json nlohmann-json3-dev

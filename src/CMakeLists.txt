@@ -17,14 +17,22 @@ add_library(twiddle STATIC
   core/scratch.cpp
   core/shape.cpp
   core/thread_count.cpp
+  fft/cpu/axis.cpp
   fft/cpu/backend.cpp
+  fft/cpu/bluestein.cpp
+  fft/cpu/convolution.cpp
+  fft/cpu/fold.cpp
+  fft/cpu/lanes_axis.cpp
   fft/cpu/schedule.cpp
+  fft/cpu/serial_axis.cpp
   fft/cpu/tables.cpp
+  fft/cpu/trigonometric_axis.cpp
   fft/gpu/backend.cpp
   fft/gpu/group_transform.cpp
   fft/gpu/kernels.cpp
   fft/gpu/schedule.cpp
   fft/plan.cpp
+  fft/plan_state.cpp
   gpu/builder.cpp
   gpu/cuda/compiler.cpp
   gpu/cuda/driver.cpp
@@ -47,6 +55,7 @@ add_library(twiddle STATIC
 twiddle_kernel_sources(twiddle
   audio/cpu/kernels.cpp
   fft/cpu/kernels.cpp
+  fft/cpu/signal_kernels.cpp
   fft/cpu/stages.cpp)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
@@ -73,7 +82,7 @@ if(TWIDDLE_CLI)
   target_link_libraries(twiddle_pictures PRIVATE twiddle twiddle_internal stb::stb)
 endif()
 
-if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS)
+if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS OR TWIDDLE_BENCH)
   add_library(twiddle_measure STATIC
     measure/bench.cpp
     measure/chart.cpp

@@ -2,6 +2,7 @@
 
 #include <complex>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,32 +12,23 @@
 
 namespace twiddle::fft {
 
-namespace detail {
-class PlanState;
-}
+/// Which direction carries the 1/n, as in NumPy. With `ortho` each has its square root.
+enum class Norm { backward, ortho, forward };
 
-/// A batch of discrete Fourier transforms, for signals of one shape and of element type T: float,
-/// double, or the std::complex of either.
+namespace detail {
+
+class PlanState;
+
+/// What every plan here does, between signals of T and spectra of BinType.
 ///
-/// `forward` is X[k] = sum over j of x[j] exp(-2 pi i j k / n), unscaled, and `inverse` carries the
-/// 1/n. A real signal's spectrum holds bins 0 to n/2; `inverse` ignores the imaginary parts of
-/// bin 0 and, for even n, of bin n/2. The relative L2 error is at most 3e-7 in float and 6e-16 in
-/// double if no prime factor of n is above 13, and twice that otherwise.
-///
-/// Views may have any strides. A complex output may be the very same view as the input; otherwise
-/// the two must not overlap, and the input keeps its bits.
-///
-/// A GPU takes float signals along the last axis, with n up to 4096 and no prime factor above 13.
+/// Views may have any strides. If the two types are alike, the output may be the very same view as
+/// the input; otherwise the two must not overlap, and the input keeps its bits.
 ///
 /// A plan is immutable and cheap to copy, and any number of threads may run it at once.
-template <class T>
-class Plan {
+template <class T, class BinType>
+class PlanBase {
  public:
-  using Bin = std::complex<decltype(std::real(T()))>;
-
-  /// `axes` names the one axis to transform; a negative one counts from the end.
-  explicit Plan(const Shape& shape, const std::vector<int>& axes = {-1},
-                const DevicePreference& device = Device::cpu());
+  using Bin = BinType;
 
   /// These two return a new array, on the same device as their argument.
   Array<Bin> forward(const View<const T>& signal, const RunOptions& options = {}) const;
@@ -58,13 +50,50 @@ class Plan {
   /// How the transform is factored, for people to read.
   std::string schedule() const;
 
+ protected:
+  explicit PlanBase(std::shared_ptr<const PlanState> state);
+
  private:
-  std::shared_ptr<const detail::PlanState> state_;
+  std::shared_ptr<const PlanState> state_;
 };
 
-extern template class Plan<float>;
-extern template class Plan<double>;
-extern template class Plan<std::complex<float>>;
-extern template class Plan<std::complex<double>>;
+}  // namespace detail
+
+/// Discrete Fourier transforms along `axes`, with the other axes as a batch. T is float, double, or
+/// the std::complex of either. A negative axis counts from the end.
+///
+/// Before `norm`, `forward` is X[k] = sum over j of x[j] exp(-2 pi i j k / n). A real signal's
+/// spectrum holds bins 0 to n/2 of the last of `axes`; `inverse` ignores the imaginary parts of
+/// bin 0 and, for even n, of bin n/2. Along each axis, the relative L2 error is at most 3e-7 in
+/// float and 6e-16 in double if no prime factor of n is above 13, and twice that otherwise.
+///
+/// A GPU takes float signals along the last axis alone, with the default norm, for n up to 4096
+/// with no prime factor above 13.
+template <class T>
+class Plan : public detail::PlanBase<T, std::complex<decltype(std::real(T()))>> {
+ public:
+  explicit Plan(const Shape& shape, const std::vector<int>& axes = {-1},
+                const DevicePreference& device = Device::cpu(), Norm norm = Norm::backward);
+};
+
+enum class Basis { cosine, sine };
+
+/// A DCT or a DST, as SciPy defines them.
+struct Trigonometric {
+  Basis basis = Basis::cosine;
+  int type = 2;  ///< 1 to 4.
+  Norm norm = Norm::backward;
+  /// Weights the ends so that `ortho` gives an orthogonal matrix. By default, only with `ortho`.
+  std::optional<bool> orthogonalize = std::nullopt;
+};
+
+/// Cosine or sine transforms of float or double, on the CPU.
+template <class T>
+class TrigonometricPlan : public detail::PlanBase<T, T> {
+ public:
+  TrigonometricPlan(const Trigonometric& transform, const Shape& shape,
+                    const std::vector<int>& axes = {-1},
+                    const DevicePreference& device = Device::cpu());
+};
 
 }  // namespace twiddle::fft

@@ -23,6 +23,10 @@ class Shape {
     for (const Index extent : extents) push_back(extent);
   }
 
+  // Written out so that a view is copied by vector moves, and not by a slow string instruction.
+  Shape(const Shape& other) : values_(other.values_), rank_(other.rank_) {}
+  Shape& operator=(const Shape&) = default;
+
   int rank() const { return rank_; }
   Index operator[](int axis) const { return values_[axis]; }
   Index& operator[](int axis) { return values_[axis]; }
@@ -40,7 +44,9 @@ class Shape {
   Index elements() const;
 
   friend bool operator==(const Shape& a, const Shape& b) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+    bool same = a.rank_ == b.rank_;
+    for (int axis = 0; same && axis < a.rank_; ++axis) same = a[axis] == b[axis];
+    return same;
   }
 
  private:

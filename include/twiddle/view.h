@@ -14,21 +14,24 @@ namespace twiddle {
 class Layout {
  public:
   Layout() : Layout(Shape{0}) {}
-  explicit Layout(const Shape& shape) : shape_(shape), strides_(dense_strides(shape)) {}
+  explicit Layout(const Shape& shape)
+      : shape_(shape), strides_(dense_strides(shape)), size_(shape.elements()) {}
   /// Throws if the ranks differ, or if the farthest offset overflows.
   Layout(const Shape& shape, const Strides& strides);
 
   const Shape& shape() const { return shape_; }
   const Strides& strides() const { return strides_; }
   int rank() const { return shape_.rank(); }
-  Index size() const { return shape_.elements(); }
+  Index size() const { return size_; }
 
   /// Whether the elements lie in C order with no gaps.
-  bool is_dense() const;
+  bool is_dense() const { return is_dense_; }
 
  private:
   Shape shape_;
   Strides strides_;
+  Index size_;
+  bool is_dense_ = true;
 };
 
 /// A strided window on memory that someone else owns. `View<const T>` is read-only.

@@ -10,22 +10,30 @@ namespace twiddle::python {
 void bind_fft(nb::module_& module) {
   using fft::Direction;
   using fft::detail::PlanState;
+  static constexpr auto kRun = [](const PlanState& self, bool forward, int threads,
+                                  const Tensor& in, const Tensor& out, std::uintptr_t stream) {
+    const nb::gil_scoped_release unlocked;
+    self.run(forward ? Direction::forward : Direction::inverse, in.view, out.view,
+             {.threads = threads, .stream = stream_of(stream)});
+  };
   nb::class_<PlanState>(module, "FftPlan")
       .def(
           "__init__",
           [](PlanState* self, const std::vector<Index>& shape, const std::vector<int>& axes,
-             bool is_real, bool is_double, std::string_view device) {
-            new (self) PlanState(Shape(shape), axes, is_real, is_double, device);
+             int kind, bool is_double, int norm, int type, bool orthogonalize,
+             std::string_view device) {
+            new (self) PlanState({Shape(shape), axes, static_cast<fft::Kind>(kind), is_double,
+                                  static_cast<fft::Norm>(norm), type, orthogonalize},
+                                 device);
           },
           nb::call_guard<nb::gil_scoped_release>())
-      .def(
-          "run",
-          [](const PlanState& self, bool forward, int threads, const Tensor& in, const Tensor& out,
-             std::uintptr_t stream) {
-            self.run(forward ? Direction::forward : Direction::inverse, in.view, out.view,
-                     {.threads = threads, .stream = stream_of(stream)});
-          },
-          nb::call_guard<nb::gil_scoped_release>())
+      .def("run", kRun)
+      .def("run_on_host",
+           [](const PlanState& self, bool forward, int threads, nb::ndarray<nb::ro> in,
+              nb::ndarray<nb::ro> out) {
+             kRun(self, forward, threads, Tensor(std::move(in)), Tensor(std::move(out)), 0);
+           })
+      .def_prop_ro("table_bytes", [](const PlanState& self) { return self.backend->table_bytes(); })
       .def_prop_ro("spectrum_shape",
                    [](const PlanState& self) {
                      return std::vector(self.spectrum_shape.begin(), self.spectrum_shape.end());

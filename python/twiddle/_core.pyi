@@ -47,14 +47,22 @@ class FftPlan:
         self,
         shape: Sequence[int],
         axes: Sequence[int],
-        is_real: bool,
+        kind: int,
         is_double: bool,
+        norm: int,
+        type: int,
+        orthogonalize: bool,
         device: str,
         /,
     ) -> None: ...
     def run(
         self, forward: bool, threads: int, source: Tensor, target: Tensor, stream: int, /
     ) -> None: ...
+    def run_on_host(
+        self, forward: bool, threads: int, source: NDArray[Any], target: NDArray[Any], /
+    ) -> None: ...
+    @property
+    def table_bytes(self) -> int: ...
     @property
     def spectrum_shape(self) -> list[int]: ...
     @property

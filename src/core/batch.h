@@ -12,9 +12,9 @@ namespace twiddle {
 class Batch {
  public:
   struct Axis {
-    Index extent = 1;
-    Index in_stride = 0;
-    Index out_stride = 0;
+    Index extent;
+    Index in_stride;
+    Index out_stride;
   };
   struct Offsets {
     Index in = 0;
@@ -36,13 +36,15 @@ class Batch {
 
   /// Removes the longest axis and returns it, for the kernel to run along.
   Axis take_longest_axis() {
-    if (rank_ == 0) return {};
+    if (rank_ == 0) return kNoAxis;
     Axis* const end = axes_.data() + rank_--;
     Axis* const longest = std::ranges::max_element(axes_.data(), end, {}, &Axis::extent);
     const Axis taken = *longest;
     std::copy(longest + 1, end, longest);
     return taken;
   }
+
+  Axis innermost() const { return rank_ > 0 ? axes_[rank_ - 1] : kNoAxis; }
 
   Index items() const {
     Index count = 1;
@@ -63,6 +65,8 @@ class Batch {
   }
 
  private:
+  static constexpr Axis kNoAxis{1, 0, 0};
+
   std::array<Axis, Shape::kMaxRank> axes_;
   int rank_ = 0;
 };

@@ -10,7 +10,7 @@ namespace {
 /// True if each axis steps past all that the finer axes cover, as every slice and transpose of a
 /// dense array does.
 bool has_distinct_elements(const Layout& layout) {
-  if (layout.size() == 0) return true;
+  if (layout.is_dense()) return true;
   const auto step = [&](int axis) { return std::abs(layout.strides()[axis]); };
   for (int axis = 0; axis < layout.rank(); ++axis) {
     if (layout.shape()[axis] == 1) continue;
@@ -27,23 +27,19 @@ bool has_distinct_elements(const Layout& layout) {
 
 }  // namespace
 
-Layout::Layout(const Shape& shape, const Strides& strides) : shape_(shape), strides_(strides) {
+Layout::Layout(const Shape& shape, const Strides& strides)
+    : shape_(shape), strides_(strides), size_(shape.elements()) {
   require(shape.rank() == strides.rank(), "strides has {} axes; expected the shape's {}",
           strides.rank(), shape.rank());
+  Index step = 1;
+  for (int axis = rank() - 1; axis >= 0 && size_ > 0; step *= shape[axis--]) {
+    if (shape[axis] > 1 && strides[axis] != step) is_dense_ = false;
+  }
   offset_range(*this);
 }
 
-bool Layout::is_dense() const {
-  if (size() == 0) return true;
-  const Strides dense = dense_strides(shape_);
-  for (int axis = 0; axis < rank(); ++axis) {
-    if (shape_[axis] > 1 && strides_[axis] != dense[axis]) return false;
-  }
-  return true;
-}
-
 OffsetRange offset_range(const Layout& layout) {
-  if (layout.size() == 0) return {};
+  if (layout.is_dense()) return {.begin = 0, .end = layout.size()};
   OffsetRange range{.begin = 0, .end = 1};
   for (int axis = 0; axis < layout.rank(); ++axis) {
     const Index reach = checked_product(layout.shape()[axis] - 1, layout.strides()[axis]);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "twiddle/view.h"
 
@@ -13,6 +14,11 @@ inline constexpr Index kAlignment = 64;
 
 /// Uninitialised and aligned. Throws `ErrorKind::out_of_memory` if there is no room.
 std::shared_ptr<std::byte> allocate_host(Index bytes);
+
+template <class T>
+Index bytes_of(const std::vector<T>& table) {
+  return static_cast<Index>(table.capacity() * sizeof(T));
+}
 
 /// For non-empty host views of one shape.
 void copy_on_host(const UntypedView& from, const UntypedView& to);

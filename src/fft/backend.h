@@ -2,25 +2,34 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "twiddle/run.h"
+#include "twiddle/fft.h"
 
 namespace twiddle::fft {
 
 enum class Direction { forward, inverse };
+enum class Kind { complex, real, cosine, sine };
 
 /// What a plan computes.
 struct Problem {
-  Shape shape;  ///< The signal's.
-  int axis;
-  bool is_real;
-  bool is_double;
+  Shape shape;            ///< The signal's.
+  std::vector<int> axes;  ///< For a real signal, the last of these is the one that is halved.
+  Kind kind = Kind::complex;
+  bool is_double = false;
+  Norm norm = Norm::backward;
+  /// These two are for cosine and sine transforms.
+  int type = 0;
+  bool orthogonalize = false;
 
-  Index length() const { return shape[axis]; }
-  Index bins() const { return is_real ? length() / 2 + 1 : length(); }
+  /// Along the last of `axes`.
+  Index length() const { return shape[axes.back()]; }
+  Shape spectrum_shape() const;
+  /// What `norm` multiplies the unscaled transform by.
+  long double scale(Direction direction) const;
 };
 
-/// An FFT plan on one device. The plan checks every argument before it calls one.
+/// A plan on one device. The plan checks every argument before it calls one.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -28,6 +37,8 @@ class Backend {
   virtual void run(Direction direction, const UntypedView& in, const UntypedView& out,
                    const RunOptions& options) const = 0;
   virtual Index workspace_bytes(int threads) const = 0;
+  /// About how much host memory the plan holds.
+  virtual Index table_bytes() const = 0;
   virtual std::string schedule() const = 0;
 };
 

@@ -42,6 +42,12 @@ TWIDDLE_INLINE Complex<V> neg_mul_add(const V& a, const Complex<V>& b, const Com
   return {neg_mul_add(a, b.re, c.re), neg_mul_add(a, b.im, c.im)};
 }
 
+/// a b for a real b.
+template <class V>
+TWIDDLE_INLINE Complex<V> scaled(const Complex<V>& a, const V& b) {
+  return {a.re * b, a.im * b};
+}
+
 /// |a|^2.
 template <class V>
 TWIDDLE_INLINE V power(const Complex<V>& a) {

@@ -1,17 +1,15 @@
 #pragma once
 
-#include <vector>
-
 #include "fft/backend.h"
 #include "placement/placement.h"
 
 namespace twiddle::fft::detail {
 
-/// A `Plan` with its element type as a value. Python, which learns the type late, uses it as it is.
+/// A plan with its element type as a value. Python, which learns the type late, uses it as it is.
 class PlanState {
  public:
-  PlanState(const Shape& shape, const std::vector<int>& axes, bool is_real, bool is_double,
-            const DevicePreference& device);
+  /// Checks the problem, whose axes may still count from the end.
+  PlanState(Problem unchecked, const DevicePreference& device);
 
   void require_input(Direction direction, const Layout& in) const;
   void run(Direction direction, const UntypedView& in, const UntypedView& out,

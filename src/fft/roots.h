@@ -43,10 +43,14 @@ constexpr Root<T> unit_root(Index k, Index n) {
 
 /// The factor a = (1 - i exp(-2 pi i k / n)) / 2 that `untangle` needs for bin k <= n/2 of n real
 /// samples. It is stored as (ratio, scale), with a = scale (ratio - i), to save multiplications.
+template <class T, class Wide>
+constexpr Root<T> untangling_factor(Root<Wide> root) {
+  return {static_cast<T>(root.re / (1 - root.im)), static_cast<T>(root.re / 2)};
+}
+
 template <class T>
 constexpr Root<T> untangling_factor(Index k, Index n) {
-  const Root<long double> root = unit_root<long double>(k, n);
-  return {static_cast<T>(root.re / (1 - root.im)), static_cast<T>(root.re / 2)};
+  return untangling_factor<T>(unit_root<long double>(k, n));
 }
 
 }  // namespace twiddle::fft

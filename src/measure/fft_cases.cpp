@@ -87,15 +87,17 @@ Case make_case(Index batch, Index length, bool is_forward, Index seed) {
 
 std::vector<Case> fft_cases(const BenchOptions& options) {
   std::vector<Case> cases;
-  for (const Index length : given_or(options.n_fft, {64, 400, 1024, 4096})) {
-    for (const Index batch : given_or(options.batch, {64})) {
-      for (const bool is_forward : {true, false}) {
-        if (!is_forward && options.forward_only) continue;
-        cases.push_back(make_case<Bin>(batch, length, is_forward, options.seed));
-        cases.push_back(make_case<float>(batch, length, is_forward, options.seed));
-      }
+  const auto add = [&](Index batch, Index length) {
+    for (const bool is_forward : {true, false}) {
+      if (!is_forward && options.forward_only) continue;
+      cases.push_back(make_case<Bin>(batch, length, is_forward, options.seed));
+      cases.push_back(make_case<float>(batch, length, is_forward, options.seed));
     }
+  };
+  for (const Index length : given_or(options.n_fft, {16, 64, 400, 1009, 1024, 4096})) {
+    for (const Index batch : given_or(options.batch, {64})) add(batch, length);
   }
+  if (options.n_fft.empty() && options.batch.empty()) add(1, Index{1} << 20);
   return cases;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <thread>
 
 #include "core/integer.h"
@@ -190,6 +191,83 @@ TEST(Fft, TransformsAnyAxis) {
   ASSERT_EQ(middle.shape(), (Shape{5, 7, 7}));
   for (Index i = 0; i < 5 * 7 * 7; ++i)
     EXPECT_EQ(middle(i / 49, i / 7 % 7, i % 7), last(i / 49, i % 7, i / 7 % 7));
+}
+
+TEST(Fft, TakesOneSignalOfAnyLength) {
+  // Folds: even, ragged and long. Then Rader's, plain and padded, and Bluestein's.
+  for (const Index length :
+       {64, 256, 1000, 17 * 19, 2 * 1009, 2 * 263, 2053, 2 * 2053, 1 << 16, 70000}) {
+    std::vector<double> impulse(length);
+    impulse[3] = 1;
+    const Plan<double> plan({length});
+    const Array<std::complex<double>> spectrum = plan.forward(impulse);
+    for (Index k = 0; k <= length / 2; ++k) {
+      const Exact expected =
+          std::polar(1.0L, -2 * std::numbers::pi_v<long double> * (3 * k % length) / length);
+      ASSERT_LT(std::abs(Exact(spectrum(k)) - expected), 1e-14) << length << " " << k;
+    }
+    const std::vector<float> signal = noise(length);
+    const Plan<float> single({length});
+    const Array<float> back = single.inverse(single.forward(signal));
+    for (Index j = 0; j < length; ++j) ASSERT_NEAR(back(j), signal[j], 2e-6) << length << " " << j;
+  }
+}
+
+TEST(Fft, TransformsSeveralAxesAndLeavesTheSpectrumAlone) {
+  const Shape shape{12, 35, 70};
+  const Array<float> impulse(shape);
+  std::fill_n(impulse.data(), impulse.size(), 0.0F);
+  impulse(1, 2, 3) = 1;
+  const Plan<float> plan(shape, {0, 1, 2}, Device::cpu(), Norm::ortho);
+  const Array<Complex64> spectrum = plan.forward(impulse);
+  for (Index i = 0; i < spectrum.size(); ++i) {
+    const auto [a, b, c] = std::array{i / (35 * 36), i / 36 % 35, i % 36};
+    const double turns = a / 12.0 + 2 * b / 35.0 + 3 * c / 70.0;
+    const auto expected = std::polar(1 / std::sqrt(12.0 * 35 * 70), -2 * std::numbers::pi * turns);
+    ASSERT_LT(std::abs(std::complex<double>(spectrum(a, b, c)) - expected), 1e-8);
+  }
+  const std::vector<Complex64> before = values_of(spectrum);
+  const Array<float> back = plan.inverse(spectrum);
+  for (Index i = 0; i < back.size(); ++i) ASSERT_NEAR(back.data()[i], impulse.data()[i], 1e-6);
+  EXPECT_TRUE(same_bits(values_of(spectrum), before));
+  EXPECT_TRUE(refuses([&] { return Plan<float>(shape, {1, -2}); }, "axis 1 is repeated"));
+}
+
+TEST(Fft, NeedsLittleMoreThanOneCopyOfALargeArray) {
+  const Plan<Complex64> one_signal({1 << 22});
+  EXPECT_LT(one_signal.workspace_bytes(2), 1.05 * 8 * (1 << 22));
+  EXPECT_LT(Plan<Complex64>({128, 128, 128}, {0, 1, 2}).workspace_bytes(2), 1 << 20);
+}
+
+TEST(Fft, ComputesCosineAndSineTransforms) {
+  const std::vector<double> x = noise<double>(10);
+  for (const Basis basis : {Basis::cosine, Basis::sine}) {
+    const TrigonometricPlan<double> plan({.basis = basis, .type = 4}, {10});
+    const Array<double> y = plan.forward(x);
+    for (int k = 0; k < 10; ++k) {
+      double sum = 0;
+      for (int j = 0; j < 10; ++j) {
+        const double angle = std::numbers::pi * (2 * j + 1) * (2 * k + 1) / 40;
+        sum += 2 * x[j] * (basis == Basis::cosine ? std::cos(angle) : std::sin(angle));
+      }
+      EXPECT_NEAR(y(k), sum, 1e-13);
+      EXPECT_NEAR(plan.inverse(y)(k), x[k], 1e-14);
+    }
+  }
+  EXPECT_TRUE(refuses([] { return TrigonometricPlan<float>({.type = 5}, {4}); }, "type is 5"));
+}
+
+TEST(Fft, PlansRunsAndDropsOnManyThreadsAtOnce) {
+  std::vector<std::jthread> callers;
+  for (Index caller = 0; caller < 16; ++caller) {
+    callers.emplace_back([caller] {
+      for (const Index length : {60 + caller, 1000 + caller, 140'000 + 64 * caller}) {
+        const Array<Complex64> spectrum =
+            Plan<float>({length}).forward(std::vector<float>(length, 1), {.threads = 2});
+        EXPECT_NEAR(spectrum(0).real() / length, 1, 1e-6);
+      }
+    });
+  }
 }
 
 TEST(Fft, GivesTheSameBitsOnAnyThreadsAndAllocatesNothing) {

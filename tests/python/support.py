@@ -47,3 +47,16 @@ def exact_log_mel(samples, *, pad_to=None, drop_last_frame=True, amin=1e-10, **o
 def assert_close(actual, expected):
     assert actual.shape == expected.shape
     assert np.abs(actual - expected).max() <= 1e-4
+
+
+def uniform(shape, dtype):
+    generator = np.random.default_rng(0)
+    values = generator.uniform(-1, 1, shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * generator.uniform(-1, 1, shape)
+    return values.astype(dtype)
+
+
+def distance(actual, expected):
+    assert actual.shape == expected.shape
+    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)

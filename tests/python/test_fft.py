@@ -8,20 +8,8 @@ import scipy.fft
 import torch
 from numpy.testing import assert_array_equal
 
+from support import distance, uniform
 from twiddle.fft import Plan
-
-
-def uniform(shape, dtype):
-    generator = np.random.default_rng(0)
-    values = generator.uniform(-1, 1, shape)
-    if np.dtype(dtype).kind == "c":
-        values = values + 1j * generator.uniform(-1, 1, shape)
-    return values.astype(dtype)
-
-
-def distance(actual, expected):
-    assert actual.shape == expected.shape
-    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
 
 @pytest.mark.parametrize("n", [2, 25, 64, 400, 1536, 4096])

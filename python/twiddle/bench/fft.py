@@ -31,18 +31,63 @@ class _Problem:
     def bind(self, module: Any, source: Any, **options: Any) -> Call:
         """The right one of a NumPy-like module's `fft`, `ifft`, `rfft` and `irfft`."""
         name = ("" if self.forward else "i") + ("r" if self.is_real else "") + "fft"
-        return partial(getattr(module, name), source, n=self.signals.shape[-1], **options)
+        if name == "irfft":
+            options["n"] = self.signals.shape[-1]
+        return partial(getattr(module, name), source, **options)
 
 
 def _twiddle(problem: _Problem, device: str, threads: int) -> Call:
-    plan = twiddle.fft.Plan(
-        problem.signals.shape, problem.signals.dtype, threads=threads, device=device
-    )
-    run = plan.forward if problem.forward else plan.inverse
     if device == "cpu":
-        return partial(run, problem.source)
+        return problem.bind(twiddle.fft, problem.source, workers=threads)
+    plan = twiddle.fft.Plan(problem.signals.shape, problem.signals.dtype, device=device)
+    run = plan.forward if problem.forward else plan.inverse
     source = twiddle.to_device(problem.source, device)
     return partial(run, source, run(source))
+
+
+def _fftw(problem: _Problem, _device: str, threads: int) -> Call:
+    """Planned, between its own aligned buffers. Its inverse is unscaled, as is cuFFT's below."""
+    import pyfftw
+
+    source = problem.source if problem.forward else problem.source / problem.signals.shape[-1]
+    result = problem.bind(np.fft, source)()
+    buffers = [pyfftw.empty_aligned(array.shape, array.dtype) for array in (source, result)]
+    direction = "FFTW_FORWARD" if problem.forward else "FFTW_BACKWARD"
+    plan = pyfftw.FFTW(*buffers, direction=direction, flags=["FFTW_MEASURE"], threads=threads)
+    buffers[0][:] = source
+
+    def call() -> Any:
+        plan.execute()
+        return buffers[1]
+
+    return call
+
+
+def _mkl(problem: _Problem, _device: str, _threads: int) -> Call:
+    return problem.bind(importlib.import_module("mkl_fft"), problem.source)
+
+
+def _ducc(problem: _Problem, _device: str, threads: int) -> Call:
+    from ducc0 import fft
+
+    options = {"axes": (-1,), "forward": problem.forward, "inorm": 0 if problem.forward else 2}
+    if problem.is_real and not problem.forward:
+        return partial(
+            fft.c2r, problem.source, lastsize=problem.signals.shape[-1], nthreads=threads, **options
+        )
+    return partial(
+        fft.r2c if problem.is_real else fft.c2c, problem.source, nthreads=threads, **options
+    )
+
+
+def _direct(problem: _Problem, _device: str, _threads: int) -> Call:
+    """The O(n^2) sum, as one matrix product over the real and imaginary parts."""
+    parts = problem.source.view(np.float32)
+    basis = np.eye(parts.shape[-1], dtype=np.float32).view(problem.source.dtype)
+    responses = problem.bind(np.fft, basis.astype(np.result_type(basis, float)))()
+    dtype = np.complex64 if responses.dtype.kind == "c" else np.float32
+    matrix = responses.astype(dtype).view(np.float32)
+    return lambda: (parts @ matrix).view(dtype)
 
 
 def _numpy(problem: _Problem, _device: str, _threads: int) -> Call:
@@ -108,12 +153,13 @@ def _make_problem(shape: tuple[int, int], is_real: bool, forward: bool, seed: in
 
 
 def cases(options: argparse.Namespace) -> Iterator[Case]:
-    for n_fft, batch, forward, is_real in itertools.product(
-        options.n_fft or [64, 400, 1024, 4096],
-        options.batch or [64],
-        [True] if options.forward_only else [True, False],
-        [False, True],
-    ):
+    sizes = list(
+        itertools.product(options.n_fft or [16, 64, 400, 1009, 1024, 4096], options.batch or [64])
+    )
+    if not (options.n_fft or options.batch):
+        sizes.append((2**20, 1))
+    directions = [True] if options.forward_only else [True, False]
+    for (n_fft, batch), forward, is_real in itertools.product(sizes, directions, [False, True]):
         problem = _make_problem((batch, n_fft), is_real, forward, options.seed)
         checked = problem.source[-CHECKED_ROWS:]
         expected = problem.bind(np.fft, checked.astype(np.result_type(checked, float)))()
@@ -133,6 +179,12 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
                 Implementation("jax", partial(_jax, problem), ("cpu", "cuda")),
                 Implementation("scipy", partial(_scipy, problem)),
                 Implementation("numpy", partial(_numpy, problem)),
+                Implementation("pyfftw", partial(_fftw, problem)),
+                Implementation("mkl_fft", partial(_mkl, problem)),
+                Implementation("ducc0", partial(_ducc, problem)),
+                Implementation(
+                    "numpy (direct DFT)", partial(_direct, problem), ("cpu",) if n_fft <= 32 else ()
+                ),
             ],
             error=partial(_error, expected),
             most_error=3e-7 if _is_smooth(n_fft) else 6e-7,

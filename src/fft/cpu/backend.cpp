@@ -1,14 +1,12 @@
-// The FFT plan on the CPU: tables, and the sharing of tiles among threads.
+// The FFT plan on the CPU: one pass for each axis.
 #include "fft/backend.h"
 
-#include "core/batch.h"
 #include "core/check.h"
 #include "core/integer.h"
 #include "core/memory.h"
-#include "core/parallel.h"
 #include "core/scratch.h"
 #include "core/thread_count.h"
-#include "fft/cpu/kernels.h"
+#include "fft/cpu/axis.h"
 #include "simd/isa.h"
 
 namespace twiddle::fft {
@@ -16,92 +14,101 @@ namespace {
 
 /// About 50 microseconds of work: less does not repay waking a thread.
 constexpr Index kLeastPointsPerThread = Index{1} << 16;
-constexpr Index kTasksPerThread = 4;
 
-template <class T, bool kReal>
+template <class T>
+std::unique_ptr<AxisTransform> make_pass(const Problem& problem, int axis) {
+  if (problem.kind == Kind::cosine || problem.kind == Kind::sine) {
+    return make_trigonometric_axis<T>(AxisProblem::of(problem.shape, axis, false), problem);
+  }
+  const bool is_real = problem.kind == Kind::real && axis == problem.axes.back();
+  return make_fourier_axis<T>(
+      AxisProblem::of(is_real ? problem.shape : problem.spectrum_shape(), axis, is_real));
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const Problem& problem)
-      : problem_(problem), tables_(problem.length()), kernels_(simd::dispatch<FftKernels<T>>()) {}
+      : problem_(problem),
+        worthwhile_threads_(std::max<Index>(problem.shape.elements() / kLeastPointsPerThread, 1)),
+        forward_scale_(static_cast<double>(problem.scale(Direction::forward))),
+        inverse_scale_(static_cast<double>(problem.scale(Direction::inverse))) {
+    for (auto axis = problem.axes.rbegin(); axis != problem.axes.rend(); ++axis) {
+      passes_.push_back(problem.is_double ? make_pass<double>(problem, *axis)
+                                          : make_pass<float>(problem, *axis));
+    }
+    if (problem.kind == Kind::real && passes_.size() > 1) {
+      spectrum_bytes_ =
+          round_up(problem.spectrum_shape().elements() * (problem.is_double ? 16 : 8), kAlignment);
+    }
+  }
 
   void run(Direction direction, const UntypedView& in, const UntypedView& out,
            const RunOptions& options) const override {
-    Batch batch;
-    for (int axis = 0; axis < in.layout.rank(); ++axis) {
-      if (axis != problem_.axis) batch.add_axis(in.layout, out.layout, axis);
-    }
-    const Index signals = batch.items();
+    const bool is_forward = direction == Direction::forward;
     const int threads = threads_for(options.threads);
-    const Index task_signals =
-        round_up(ceil_div(signals, threads == 1 ? 1 : kTasksPerThread * threads), kernels_.lanes);
-    const Scratch scratch(workspace_bytes(options.threads), options.workspace);
-
-    parallel_for(ceil_div(signals, task_signals), threads, [&](Index task, int slot) {
-      T* const memory = reinterpret_cast<T*>(scratch.data() + slot * slot_bytes());
-      Lines<T> lines;
-      lines.in_stride = in.layout.strides()[problem_.axis];
-      lines.out_stride = out.layout.strides()[problem_.axis];
-      const Index end = std::min(signals, (task + 1) * task_signals);
-      for (Index first = task * task_signals; first < end; first += kernels_.lanes) {
-        for (Index lane = 0; lane < kernels_.lanes; ++lane) {
-          const Batch::Offsets at = batch.offsets(std::min(first + lane, end - 1));
-          lines.in[lane] = reinterpret_cast<const T*>(in.data + at.in * in.element_bytes);
-          lines.out[lane] = reinterpret_cast<T*>(out.data + at.out * out.element_bytes);
-        }
-        if constexpr (kReal) {
-          kernels_.real(tables_, direction, lines, memory);
-        } else {
-          kernels_.complex(tables_, direction, lines, memory);
-        }
-      }
-    });
+    const Index copy_bytes = is_forward ? 0 : spectrum_bytes_;
+    const Scratch scratch(copy_bytes + passes_bytes(threads), options.workspace);
+    const auto run_pass = [&](std::size_t pass, const UntypedView& from, const UntypedView& to) {
+      const double scale = pass > 0 ? 1 : is_forward ? forward_scale_ : inverse_scale_;
+      passes_[pass]->run({direction, scale, from, to, threads, scratch.data() + copy_bytes});
+    };
+    if (copy_bytes == 0) {
+      for (std::size_t pass = 0; pass < passes_.size(); ++pass)
+        run_pass(pass, pass == 0 ? in : out, out);
+      return;
+    }
+    // The real axis comes last on the way back, and the spectrum must keep its bits until then.
+    const UntypedView copy(scratch.data(), Layout(in.layout.shape()), in.element_bytes,
+                           Device::cpu());
+    for (std::size_t pass = 1; pass < passes_.size(); ++pass)
+      run_pass(pass, pass == 1 ? in : copy, copy);
+    run_pass(0, copy, out);
   }
 
-  Index workspace_bytes(int threads) const override { return threads_for(threads) * slot_bytes(); }
+  Index workspace_bytes(int threads) const override {
+    return spectrum_bytes_ + passes_bytes(threads_for(threads));
+  }
+
+  Index table_bytes() const override {
+    Index bytes = 0;
+    for (const auto& pass : passes_) bytes += pass->table_bytes();
+    return bytes;
+  }
 
   std::string schedule() const override {
-    return fmt::format("{}, {} signals per tile, complex {}", simd::name_of(simd::active_isa()),
-                       kernels_.lanes, to_string(complex_tables().schedule));
+    std::string text(simd::name_of(simd::active_isa()));
+    auto axis = problem_.axes.rbegin();
+    for (const auto& pass : passes_)
+      text += fmt::format("; axis {}: {}", *axis++, pass->describe());
+    return text;
   }
 
  private:
-  const Tables<T>& complex_tables() const {
-    if constexpr (kReal) {
-      return tables_.complex;
-    } else {
-      return tables_;
-    }
+  int threads_for(int most) const {
+    return static_cast<int>(std::min<Index>(resolve_threads(most), worthwhile_threads_));
   }
 
-  Index slot_bytes() const {
-    const Index slots = complex_tables().slots + (kReal ? problem_.bins() : 0);
-    return round_up(slots * 2 * kernels_.lanes * Index{sizeof(T)}, kAlignment);
-  }
-
-  int threads_for(int most_threads) const {
-    const Index points = problem_.shape.elements();
-    const Index tiles = ceil_div(points / problem_.length(), kernels_.lanes);
-    return static_cast<int>(std::clamp<Index>(std::min(points / kLeastPointsPerThread, tiles), 1,
-                                              resolve_threads(most_threads)));
+  Index passes_bytes(int threads) const {
+    Index bytes = 0;
+    for (const auto& pass : passes_) bytes = std::max(bytes, pass->scratch_bytes(threads));
+    return bytes;
   }
 
   Problem problem_;
-  std::conditional_t<kReal, RealTables<T>, Tables<T>> tables_;
-  FftKernels<T> kernels_;
+  Index worthwhile_threads_;
+  double forward_scale_;
+  double inverse_scale_;
+  std::vector<std::unique_ptr<AxisTransform>> passes_;  // From the last of the axes to the first.
+  Index spectrum_bytes_ = 0;  // For the inverse of a real transform with several axes.
 };
-
-template <class T>
-std::unique_ptr<Backend> make_in_precision(const Problem& problem) {
-  if (problem.is_real) return std::make_unique<CpuBackend<T, true>>(problem);
-  return std::make_unique<CpuBackend<T, false>>(problem);
-}
 
 }  // namespace
 
 std::unique_ptr<Backend> make_cpu_backend(const Problem& problem) try {
-  return problem.is_double ? make_in_precision<double>(problem) : make_in_precision<float>(problem);
+  return std::make_unique<CpuBackend>(problem);
 } catch (const std::bad_alloc&) {
-  fail(ErrorKind::out_of_memory, "cannot allocate the tables for length {}", problem.length());
+  fail(ErrorKind::out_of_memory, "cannot allocate the tables for shape {}",
+       to_string(problem.shape));
 }
 
 }  // namespace twiddle::fft

@@ -2,47 +2,74 @@
 #include "fft/cpu/kernels.h"
 
 #include "fft/cpu/lines.h"
+#include "fft/cpu/runs.h"
+#include "fft/cpu/signal_kernels.h"
 
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::fft::inline TWIDDLE_TARGET {
 namespace {
 
 template <class T>
-using Parts = std::array<Pack<T>, 2>;
+using Element = std::array<Pack<T>, 2>;
 
 template <class Pointer>
-TWIDDLE_INLINE auto rows_of(const std::array<Pointer, kMostLanes>& lines) {
+TWIDDLE_INLINE auto rows_of(const std::array<Pointer, kMostLanes>& first_tile, Index offset) {
   simd::Rows<std::remove_pointer_t<Pointer>> rows;
-  std::copy_n(lines.begin(), rows.size(), rows.begin());
+  unroll<std::tuple_size_v<decltype(rows)>>(
+      [&](auto lane) TWIDDLE_INLINE_LAMBDA { rows[lane] = first_tile[lane] + offset; });
   return rows;
 }
 
-template <bool kInverse, class T>
-void complex_in_direction(const Tables<T>& tables, const Lines<T>& lines, T* scratch) {
+template <bool kInverse, bool kScaled, class T>
+void complex_as(const Tables<T>& tables, T scale, const Lines<T>& lines, T* scratch) {
   const Tile<T> tile(tables, scratch);
   const Index length = tables.schedule.length;
-  const auto scale = Pack<T>::constant(T{1} / static_cast<T>(length));
-  load_lines<2, T>(rows_of(lines.in), length, lines.in_stride,
-                   [&](Index j, const Parts<T>& x)
-                       TWIDDLE_INLINE_LAMBDA { tile.put(j, {x[kInverse], x[!kInverse]}); });
-  tile.transform();
-  store_lines<2, T>(
-      rows_of(lines.out), length, lines.out_stride, [&](Index k) TWIDDLE_INLINE_LAMBDA {
-        const ComplexPack<T> bin = tile.bin(k);
-        return kInverse ? Parts<T>{bin.im * scale, bin.re * scale} : Parts<T>{bin.re, bin.im};
-      });
+  for (Index index = 0; index < lines.tiles; ++index) {
+    load_lines<2, T>(rows_of(lines.in, index * lines.in_advance), length, lines.in_stride,
+                     [&](Index j, const Element<T>& x)
+                         TWIDDLE_INLINE_LAMBDA { tile.put(j, {x[kInverse], x[!kInverse]}); });
+    tile.transform();
+    store_lines<2, T>(rows_of(lines.out, index * lines.out_advance), length, lines.out_stride,
+                      [&](Index k) TWIDDLE_INLINE_LAMBDA {
+                        const ComplexPack<T> bin =
+                            kScaled ? scaled(tile.bin(k), Pack<T>::constant(scale)) : tile.bin(k);
+                        return kInverse ? Element<T>{bin.im, bin.re} : Element<T>{bin.re, bin.im};
+                      });
+  }
 }
 
 template <class T>
-void complex(const Tables<T>& tables, Direction direction, const Lines<T>& lines, T* scratch) {
-  if (direction == Direction::forward) return complex_in_direction<false>(tables, lines, scratch);
-  complex_in_direction<true>(tables, lines, scratch);
+void complex(const Tables<T>& tables, Scaling<T> scaling, const Lines<T>& lines, T* scratch) {
+  const auto kernel = scaling.direction == Direction::inverse ? complex_as<true, true, T>
+                      : scaling.scale == 1                    ? complex_as<false, false, T>
+                                                              : complex_as<false, true, T>;
+  kernel(tables, scaling.scale, lines, scratch);
 }
 
 template <class T>
-void real_forward(const RealTables<T>& tables, const Lines<T>& lines, T* scratch, T* bins) {
+void columns(const Tables<T>& tables, Scaling<T> scaling, const Columns<T>& where, T* scratch) {
+  const Columns<T> at = where;  // A copy that the stores cannot alias.
+  load_tiles(
+      tables, scaling.direction, at.tiles, scratch,
+      [at](Index j, Index tile) TWIDDLE_INLINE_LAMBDA {
+        return load_run(at.in + 2 * j * at.in_stride + tile * kSlot<T>);
+      },
+      [at](Index j) TWIDDLE_INLINE_LAMBDA { prefetch_runs(at.in, 2 * j * at.in_stride); });
+  for (Index tile = 0; tile < at.tiles; ++tile)
+    run_stages(tables, scratch + tile * tile_pitch(tables) * kSlot<T>);
+  store_tiles(
+      tables, scaling, at.tiles, scratch,
+      [at](Index k, Index tile, const ComplexPack<T>& run) TWIDDLE_INLINE_LAMBDA {
+        simd::store_interleaved(run.re, run.im, at.out + 2 * k * at.out_stride + tile * kSlot<T>);
+      },
+      [at](Index k) TWIDDLE_INLINE_LAMBDA { prefetch_runs(at.out, 2 * k * at.out_stride); });
+}
+
+template <class T>
+void real_forward(const RealTables<T>& tables, T scale, const Lines<T>& lines, Index index,
+                  T* scratch, T* bins) {
   const RealTile<T> tile(tables, scratch);
-  const simd::Rows<const T> rows = rows_of(lines.in);
+  const simd::Rows<const T> rows = rows_of(lines.in, index * lines.in_advance);
   const Index stride = lines.in_stride;
   const auto single = [&](Index i)
                           TWIDDLE_INLINE_LAMBDA { return simd::load_column<T>(rows, i * stride); };
@@ -60,35 +87,45 @@ void real_forward(const RealTables<T>& tables, const Lines<T>& lines, T* scratch
       single);
   tile.transform([&](Index k, const ComplexPack<T>& bin)
                      TWIDDLE_INLINE_LAMBDA { store_slot(bin, bins + k * kSlot<T>); });
-  store_lines<2, T>(rows_of(lines.out), tables.bins(), lines.out_stride,
+  store_lines<2, T>(rows_of(lines.out, index * lines.out_advance), tables.bins(), lines.out_stride,
                     [&](Index k) TWIDDLE_INLINE_LAMBDA {
-                      const ComplexPack<T> bin = load_slot(bins + k * kSlot<T>);
-                      return Parts<T>{bin.re, bin.im};
+                      const ComplexPack<T> bin =
+                          scaled(load_slot(bins + k * kSlot<T>), Pack<T>::constant(scale));
+                      return Element<T>{bin.re, bin.im};
                     });
 }
 
 template <class T>
-void real_inverse(const RealTables<T>& tables, const Lines<T>& lines, T* scratch, T* bins) {
-  load_lines<2, T>(rows_of(lines.in), tables.bins(), lines.in_stride,
-                   [&](Index k, const Parts<T>& x)
+void real_inverse(const RealTables<T>& tables, T scale, const Lines<T>& lines, Index index,
+                  T* scratch, T* bins) {
+  load_lines<2, T>(rows_of(lines.in, index * lines.in_advance), tables.bins(), lines.in_stride,
+                   [&](Index k, const Element<T>& x)
                        TWIDDLE_INLINE_LAMBDA { store_slot<T>({x[0], x[1]}, bins + k * kSlot<T>); });
   const RealTile<T> tile(tables, scratch);
   tile.inverse([&](Index k) TWIDDLE_INLINE_LAMBDA { return load_slot(bins + k * kSlot<T>); });
-  const auto scale = Pack<T>::constant(T{1} / static_cast<T>(tables.complex.schedule.length));
-  store_lines<1, T>(rows_of(lines.out), tables.length, lines.out_stride,
+  const auto factor = Pack<T>::constant(tables.is_paired() ? 2 * scale : scale);
+  store_lines<1, T>(rows_of(lines.out, index * lines.out_advance), tables.length, lines.out_stride,
                     [&](Index i)
-                        TWIDDLE_INLINE_LAMBDA { return std::array{tile.sample(i) * scale}; });
+                        TWIDDLE_INLINE_LAMBDA { return std::array{tile.sample(i) * factor}; });
 }
 
 template <class T>
-void real(const RealTables<T>& tables, Direction direction, const Lines<T>& lines, T* scratch) {
-  T* const bins = scratch + tables.complex.slots * kSlot<T>;
-  if (direction == Direction::forward) return real_forward(tables, lines, scratch, bins);
-  real_inverse(tables, lines, scratch, bins);
+void real(const RealTables<T>& tables, Scaling<T> scaling, const Lines<T>& lines, T* scratch) {
+  const auto kernel = scaling.direction == Direction::forward ? real_forward<T> : real_inverse<T>;
+  for (Index index = 0; index < lines.tiles; ++index) {
+    kernel(tables, scaling.scale, lines, index, scratch, scratch + tables.complex.slots * kSlot<T>);
+  }
 }
 
 template <class T>
-constexpr FftKernels<T> kKernels{.lanes = Pack<T>::kLanes, .complex = complex<T>, .real = real<T>};
+constexpr FftKernels<T> kKernels{.lanes = Pack<T>::kLanes,
+                                 .complex = complex<T>,
+                                 .columns = columns<T>,
+                                 .real = real<T>,
+                                 .fold_columns = SignalKernels<T>::fold_columns,
+                                 .fold_rows = SignalKernels<T>::fold_rows,
+                                 .untangle = SignalKernels<T>::untangle,
+                                 .multiply = SignalKernels<T>::multiply};
 
 }  // namespace
 }  // namespace twiddle::fft::inline TWIDDLE_TARGET

@@ -1,31 +1,118 @@
-// What the FFT plan hands to its per-ISA kernels.
+// What the FFT plans hand to their per-ISA kernels.
 #pragma once
 
 #include <array>
 
 #include "fft/backend.h"
 #include "fft/cpu/tables.h"
+#include "simd/isa.h"
 
 namespace twiddle::fft {
 
 inline constexpr int kMostLanes = 16;
 
-/// One tile's worth of signals. Lanes beyond the batch repeat its last signal.
+/// Signals that lie side by side go this many tiles at a time, so that each visit to a distant row
+/// uses several cache lines.
+inline constexpr Index kTilesAbreast = 4;
+
+template <class T>
+struct Scaling {
+  Direction direction;
+  T scale;
+};
+
+/// A tile's worth of signals, anywhere, and `tiles - 1` more at even distances. Lanes beyond the
+/// batch repeat its last signal.
 template <class T>
 struct Lines {
   std::array<const T*, kMostLanes> in;
   std::array<T*, kMostLanes> out;
   Index in_stride;  ///< Between a signal's elements, counted in elements, as is `out_stride`.
   Index out_stride;
+  Index tiles;
+  Index in_advance;  ///< From one tile to the next, in scalars, as is `out_advance`.
+  Index out_advance;
 };
+
+/// Up to `kTilesAbreast` tiles of complex signals that are neighbours in memory.
+template <class T>
+struct Columns {
+  const T* in;
+  T* out;
+  Index in_stride;
+  Index out_stride;
+  Index tiles;
+};
+
+/// One complex signal. Point j is data[j * step] + i data[j * step + gap].
+template <class T>
+struct Signal {
+  T* data;
+  Index step = 2;
+  Index gap = 1;
+
+  operator Signal<const T>() const { return {data, step, gap}; }
+};
+
+/// One signal folded into a matrix, so that its own parts fill the lanes. Point j is in row
+/// j / columns. The columns are transformed, multiplied by twiddles and transposed into `middle`;
+/// the rows are transformed there, and bin k leaves from row k % rows.
+///
+/// Both go a block of lanes at a time. A ragged last block overlaps the one before.
+template <class T>
+struct FoldTables {
+  FoldTables(Index rows, Index columns);
+
+  Tables<T> down;    ///< Along a column: its length is the number of rows.
+  Tables<T> across;  ///< Along a row.
+  /// A short signal stays in cache. It has every twiddle in `lane_twiddles`, as
+  /// [column block][row][lane]. A long one has only the first block's, and those of the others
+  /// are their products with `block_twiddles`, as [column block][row].
+  bool is_long;
+  std::vector<Root<T>> lane_twiddles;
+  std::vector<Root<T>> block_twiddles;
+};
+
+/// Blocks [begin, end).
+struct Blocks {
+  Index begin;
+  Index end;
+};
+
+/// Where several tiles share memory, they start this many slots apart. The odd one spreads them
+/// over the cache's sets.
+template <class T>
+Index tile_pitch(const Tables<T>& tables) {
+  return tables.slots | 1;
+}
 
 template <class T>
 struct FftKernels {
   Index lanes;
-  /// `scratch` holds `tables.slots` slots.
-  void (*complex)(const Tables<T>& tables, Direction direction, const Lines<T>& lines, T* scratch);
-  /// `scratch` holds `tables.complex.slots + tables.bins()` slots.
-  void (*real)(const RealTables<T>& tables, Direction direction, const Lines<T>& lines, T* scratch);
+  /// `scratch` holds one tile.
+  void (*complex)(const Tables<T>&, Scaling<T>, const Lines<T>&, T* scratch);
+  /// `scratch` holds `kTilesAbreast` tiles.
+  void (*columns)(const Tables<T>&, Scaling<T>, const Columns<T>&, T* scratch);
+  /// `scratch` holds one tile, and a slot for each bin.
+  void (*real)(const RealTables<T>&, Scaling<T>, const Lines<T>&, T* scratch);
+
+  /// `middle` holds a tile for each block of rows, and `scratch` holds `kTilesAbreast` tiles.
+  void (*fold_columns)(const FoldTables<T>&, Direction, Signal<const T> in, Blocks, T* middle,
+                       T* scratch);
+  void (*fold_rows)(const FoldTables<T>&, Scaling<T>, Signal<T> out, Blocks, T* middle);
+  /// `untangle` for the pairs k and `half` - k, from k = 1 on. `out` may be `in`.
+  void (*untangle)(const Root<T>* factors, Direction, Index half, Signal<const T> in,
+                   Signal<T> out);
+  /// out[j] = in[j] factors[j] for j below `count`; `conjugates` says which of `in` and `out` are
+  /// conjugated, as bits 0 and 1.
+  void (*multiply)(const Root<T>* factors, Index count, int conjugates, Signal<const T> in,
+                   Signal<T> out);
 };
+
+template <class T>
+const FftKernels<T>& fft_kernels() {
+  static const auto kernels = simd::dispatch<FftKernels<T>>();
+  return kernels;
+}
 
 }  // namespace twiddle::fft

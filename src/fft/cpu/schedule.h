@@ -9,7 +9,7 @@
 
 namespace twiddle::fft {
 
-/// The sizes that have an unrolled butterfly. Any other prime takes a direct O(p^2) one.
+/// The sizes that have an unrolled butterfly. Other primes take a direct one, or Rader's.
 inline constexpr std::array kUnrolledRadices = {2, 3, 4, 5, 7, 8, 9, 11, 13};
 
 /// One in-place pass over a tile, by decimation in time. The tile is cut into blocks of

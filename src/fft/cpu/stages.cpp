@@ -1,4 +1,6 @@
 // The passes of a tile's transform. Compiled once per instruction set.
+#include <span>
+
 #include "fft/cpu/tile.h"
 
 TWIDDLE_KERNEL_BEGIN
@@ -40,8 +42,9 @@ void direct_butterfly(const StageTables<T>& stage, T* first, const Root<T>* twid
   const Index radix = stage.radix;
   const Index step = stage.stride * kSlot<T>;
   const auto point = [&](Index j) TWIDDLE_INLINE_LAMBDA {
-    const ComplexPack<T> value = load_slot(first + j * step);
-    return twiddles == nullptr ? value : value * broadcast(twiddles[j - 1]);
+    ComplexPack<T> value = load_slot(first + j * step);
+    if (twiddles != nullptr) value = value * broadcast(twiddles[j - 1]);
+    return value;
   };
   const ComplexPack<T> origin = load_slot(first);
   ComplexPack<T> total = origin;
@@ -67,13 +70,44 @@ void direct_butterfly(const StageTables<T>& stage, T* first, const Root<T>* twid
   }
 }
 
+/// `work` has two of the inner transform's tiles.
 template <class T>
-void direct_stage(const StageTables<T>& stage, T* tile, T* end) {
+void rader_butterfly(const StageTables<T>& stage, T* first, const Root<T>* twiddles, T* work) {
+  const RaderTables<T>& rader = *stage.rader;
+  const Tile<T> there(rader.inner, work);
+  const Tile<T> back(rader.inner, work + rader.inner.slots * kSlot<T>);
+  const Index step = stage.stride * kSlot<T>;
+  const Index period = stage.radix - 1;
+  const Index length = rader.inner.schedule.length;
+  const Index* const powers = rader.powers.data();
+  const Root<T>* const response = rader.response.data();
+
+  for (Index q = 0; q < period; ++q) {
+    ComplexPack<T> value = load_slot(first + powers[q] * step);
+    if (twiddles != nullptr) value = value * broadcast(twiddles[powers[q] - 1]);
+    there.put(q, value);
+  }
+  for (Index q = period; q < length; ++q)
+    there.put(q, {Pack<T>::constant(0), Pack<T>::constant(0)});
+  there.transform();
+  const ComplexPack<T> origin = load_slot(first);
+  store_slot(origin + there.bin(0), first);
+  for (Index k = 0; k < length; ++k) back.put(k, swapped(there.bin(k) * broadcast(response[k])));
+  back.transform();
+  for (Index q = 0; q < period; ++q) {
+    store_slot(origin + swapped(back.bin(q)), first + powers[q == 0 ? 0 : period - q] * step);
+  }
+}
+
+/// The slots from `end` on are for the butterflies to work in.
+template <class T>
+void prime_stage(const StageTables<T>& stage, T* tile, T* end) {
   for (T* block = tile; block < end; block += stage.radix * stage.stride * kSlot<T>) {
     for (Index b = 0; b < stage.stride; ++b) {
       const Root<T>* twiddles =
           b < stage.inner ? nullptr : &stage.twiddles[(b - stage.inner) * (stage.radix - 1)];
-      direct_butterfly(stage, block + b * kSlot<T>, twiddles, end);
+      (stage.rader ? rader_butterfly<T> : direct_butterfly<T>)(stage, block + b * kSlot<T>,
+                                                               twiddles, end);
     }
   }
 }
@@ -81,18 +115,19 @@ void direct_stage(const StageTables<T>& stage, T* tile, T* end) {
 }  // namespace
 
 template <class T>
-void run_stages(const Tables<T>& tables, T* tile) {
+void run_stages(const Tables<T>& tables, T* tile, int skip_first, int skip_last) {
   T* const end = tile + tables.schedule.length * kSlot<T>;
-  for (const StageTables<T>& stage : tables.stages) {
-    if (!stage.roots.empty()) direct_stage(stage, tile, end);
+  for (const StageTables<T>& stage :
+       std::span(tables.stages.begin() + skip_first, tables.stages.end() - skip_last)) {
+    if (stage.radix > kUnrolledRadices.back()) prime_stage(stage, tile, end);
     unroll<kUnrolledRadices.size()>([&](auto i) TWIDDLE_INLINE_LAMBDA {
       if (stage.radix == kUnrolledRadices[i]) unrolled_stage<kUnrolledRadices[i]>(stage, tile, end);
     });
   }
 }
 
-template void run_stages(const Tables<float>&, float*);
-template void run_stages(const Tables<double>&, double*);
+template void run_stages(const Tables<float>&, float*, int, int);
+template void run_stages(const Tables<double>&, double*, int, int);
 
 }  // namespace twiddle::fft::inline TWIDDLE_TARGET
 TWIDDLE_KERNEL_END

@@ -2,12 +2,19 @@
 
 #include <algorithm>
 
+#include "core/integer.h"
+#include "core/memory.h"
+#include "fft/cpu/convolution.h"
+#include "fft/root_table.h"
+
 namespace twiddle::fft {
 namespace {
 
+bool rader_needs_padding(Index prime) { return largest_factor(prime - 1) > 19; }
+
 template <class T>
 StageTables<T> tabulate(const Stage& stage) {
-  StageTables<T> tables{stage, {}, {}};
+  StageTables<T> tables{stage, {}, {}, nullptr};
   const Index span = stage.radix * stage.stride / stage.inner;
   tables.twiddles.reserve((stage.stride - stage.inner) * (stage.radix - 1));
   for (Index butterfly = stage.inner; butterfly < stage.stride; ++butterfly) {
@@ -15,10 +22,23 @@ StageTables<T> tabulate(const Stage& stage) {
       tables.twiddles.push_back(unit_root<T>(j * (butterfly / stage.inner), span));
     }
   }
-  if (std::ranges::count(kUnrolledRadices, stage.radix) == 0) {
+  if (std::ranges::count(kUnrolledRadices, stage.radix) > 0) return tables;
+  if (stage.radix > (rader_needs_padding(stage.radix) ? 64 : 32)) {
+    tables.rader = std::make_shared<RaderTables<T>>(stage.radix);
+  } else {
     for (Index k = 0; k < stage.radix; ++k) tables.roots.push_back(unit_root<T>(k, stage.radix));
   }
   return tables;
+}
+
+/// The powers of the smallest number whose powers are all of 1 to prime - 1.
+std::vector<Index> generator_powers(Index prime) {
+  for (Index generator = 2;; ++generator) {
+    std::vector<Index> powers = {1};
+    for (Index power = generator; power != 1; power = power * generator % prime)
+      powers.push_back(power);
+    if (std::ssize(powers) == prime - 1) return powers;
+  }
 }
 
 }  // namespace
@@ -27,11 +47,15 @@ template <class T>
 Tables<T>::Tables(Index length)
     : schedule(make_schedule(length)),
       input_slot(input_slots(schedule)),
+      point_in_slot(length),
       output_slot(output_slots(schedule)),
       slots(length) {
+  for (Index point = 0; point < length; ++point) point_in_slot[input_slot[point]] = point;
   for (const Stage& stage : schedule.stages) {
     stages.push_back(tabulate<T>(stage));
-    slots = std::max(slots, length + std::ssize(stages.back().roots));
+    const StageTables<T>& last = stages.back();
+    slots = std::max(slots,
+                     length + (last.rader ? 2 * last.rader->inner.slots : std::ssize(last.roots)));
   }
 }
 
@@ -40,6 +64,36 @@ RealTables<T>::RealTables(Index length)
     : length(length), complex(is_paired() ? length / 2 : length) {
   if (!is_paired()) return;
   for (Index k = 0; k <= length / 4; ++k) untangling.push_back(untangling_factor<T>(k, length));
+}
+
+template <class T>
+Index Tables<T>::bytes() const {
+  Index total = bytes_of(input_slot) + bytes_of(point_in_slot) + bytes_of(output_slot);
+  for (const StageTables<T>& stage : stages) {
+    total += bytes_of(stage.twiddles) + bytes_of(stage.roots);
+    if (stage.rader)
+      total += stage.rader->inner.bytes() + bytes_of(stage.rader->powers) +
+               bytes_of(stage.rader->response);
+  }
+  return total;
+}
+
+template <class T>
+Index RealTables<T>::bytes() const {
+  return complex.bytes() + bytes_of(untangling);
+}
+
+template <class T>
+RaderTables<T>::RaderTables(Index prime)
+    : inner(rader_needs_padding(prime) ? convolution_length(2 * prime - 3) : prime - 1),
+      powers(generator_powers(prime)) {
+  const Index period = prime - 1;
+  const Index length = inner.schedule.length;
+  const RootTable<double> root(prime);
+  std::vector<Root<double>> taps(length);
+  for (Index lag = 1 - period; lag < period; ++lag)
+    taps[(lag + length) % length] = root(powers[(period - lag) % period]);
+  response = convolution_spectrum<T>(std::move(taps));
 }
 
 template struct Tables<float>;

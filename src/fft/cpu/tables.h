@@ -1,6 +1,7 @@
 // A schedule with its twiddles and addresses worked out. The same for every instruction set.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "fft/cpu/schedule.h"
@@ -9,11 +10,16 @@
 namespace twiddle::fft {
 
 template <class T>
+struct RaderTables;
+
+template <class T>
 struct StageTables : Stage {
   /// `radix - 1` factors for each butterfly of a block from `inner` on.
   std::vector<Root<T>> twiddles;
-  /// The powers of exp(-2 pi i / radix), if the radix has no unrolled butterfly.
+  /// The powers of exp(-2 pi i / radix), for a small prime with no unrolled butterfly.
   std::vector<Root<T>> roots;
+  /// For a larger one.
+  std::shared_ptr<const RaderTables<T>> rader;
 };
 
 /// For a complex transform.
@@ -21,12 +27,28 @@ template <class T>
 struct Tables {
   explicit Tables(Index length);
 
+  Index bytes() const;
+
   Schedule schedule;
   std::vector<StageTables<T>> stages;
   std::vector<Index> input_slot;
+  std::vector<Index> point_in_slot;  ///< The inverse of `input_slot`.
   std::vector<Index> output_slot;
-  /// The slots that a tile needs: the length, and room for a direct butterfly to work in.
+  /// The slots that a tile needs: the length, and room for a prime's butterfly to work in.
   Index slots;
+};
+
+/// Rader's method for a prime p. With the points and bins from 1 on in the order of a generator's
+/// powers, the transform is a cyclic convolution of length p - 1. If that length has large factors
+/// itself, the convolution is padded to more than twice it.
+template <class T>
+struct RaderTables {
+  explicit RaderTables(Index prime);
+
+  Tables<T> inner;
+  /// The generator's powers. Entry q is the point at q, and the bin at -q modulo p - 1.
+  std::vector<Index> powers;
+  std::vector<Root<T>> response;  ///< Its spectrum, over the convolution's length.
 };
 
 /// For a transform of real samples. An even length runs as half as many complex points.
@@ -34,6 +56,7 @@ template <class T>
 struct RealTables {
   explicit RealTables(Index length);
 
+  Index bytes() const;
   Index bins() const { return length / 2 + 1; }
   bool is_paired() const { return length % 2 == 0; }
 

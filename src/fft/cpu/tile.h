@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "fft/backend.h"
 #include "fft/butterfly.h"
 #include "fft/cpu/tables.h"
 #include "simd/transpose.h"
@@ -35,14 +36,34 @@ TWIDDLE_INLINE void store_slot(const ComplexPack<T>& value, T* slot) {
   value.im.store(slot + Pack<T>::kLanes);
 }
 
+/// Where in a slot each part goes. An inverse swaps them on the way in and on the way out.
+struct Parts {
+  TWIDDLE_INLINE Parts(Direction direction, Index lanes)
+      : re(direction == Direction::forward ? 0 : lanes), im(lanes - re) {}
+  Index re;
+  Index im;
+};
+
+template <class T>
+TWIDDLE_INLINE ComplexPack<T> load_slot(const T* slot, Parts at) {
+  return {Pack<T>::load(slot + at.re), Pack<T>::load(slot + at.im)};
+}
+
+template <class T>
+TWIDDLE_INLINE void store_slot(const ComplexPack<T>& value, T* slot, Parts at) {
+  value.re.store(slot + at.re);
+  value.im.store(slot + at.im);
+}
+
 template <class T>
 TWIDDLE_INLINE ComplexPack<T> broadcast(const Root<T>& root) {
   return {Pack<T>::constant(root.re), Pack<T>::constant(root.im)};
 }
 
-/// Runs every stage of a forward transform in place. Compiled once per precision.
+/// Runs a forward transform's stages in place, but for any at either end that the caller has fused
+/// with its load or its store. Compiled once per precision.
 template <class T>
-void run_stages(const Tables<T>& tables, T* tile);
+void run_stages(const Tables<T>& tables, T* tile, int skip_first = 0, int skip_last = 0);
 
 /// Complex points in, complex bins out. `memory` holds `tables.slots * kSlot<T>` scalars.
 template <class T>

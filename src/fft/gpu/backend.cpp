@@ -15,14 +15,15 @@ class GpuBackend final : public Backend {
       : problem_(problem),
         device_(device),
         limits_(runtime.limits()),
-        schedule_(schedule_for(problem.length(), problem.is_real, limits_)),
+        schedule_(schedule_for(problem.length(), problem.kind == Kind::real, limits_)),
         twiddles_(gpu::upload_table(make_twiddles(schedule_), device)),
-        untangling_(problem.is_real ? gpu::upload_table(make_untangling(problem.length()), device)
-                                    : twiddles_),
-        forward_(runtime.compile(
-            make_fft_kernel(problem.length(), problem.is_real, Direction::forward, limits_))),
-        inverse_(runtime.compile(
-            make_fft_kernel(problem.length(), problem.is_real, Direction::inverse, limits_))) {}
+        untangling_(problem.kind == Kind::real
+                        ? gpu::upload_table(make_untangling(problem.length()), device)
+                        : twiddles_),
+        forward_(runtime.compile(make_fft_kernel(problem.length(), problem.kind == Kind::real,
+                                                 Direction::forward, limits_))),
+        inverse_(runtime.compile(make_fft_kernel(problem.length(), problem.kind == Kind::real,
+                                                 Direction::inverse, limits_))) {}
 
   void run(Direction direction, const UntypedView& in, const UntypedView& out,
            const RunOptions& options) const override {
@@ -33,6 +34,7 @@ class GpuBackend final : public Backend {
   }
 
   Index workspace_bytes(int /*threads*/) const override { return 0; }
+  Index table_bytes() const override { return 0; }
   std::string schedule() const override { return "complex " + to_string(schedule_); }
 
  private:
@@ -43,7 +45,7 @@ class GpuBackend final : public Backend {
     const Index out_floats = out.element_bytes / 4;
     const Index in_stride = in.layout.strides().back() * in_floats;
     const Index out_stride = out.layout.strides().back() * out_floats;
-    gpu::for_each_launch(in, out, problem_.axis, limits_, gpu::kMostItems,
+    gpu::for_each_launch(in, out, problem_.axes[0], limits_, gpu::kMostItems,
                          [&](Index rows, const gpu::Items& from, const gpu::Items& to) {
                            const gpu::Items& samples = is_forward ? from : to;
                            const bool moves_pairs =
@@ -77,8 +79,13 @@ std::unique_ptr<Backend> make_gpu_backend(const Problem& problem, Device device)
   if (problem.is_double)
     fail(ErrorKind::unsupported_type, "{} cannot transform float64; expected float32 or complex64",
          name);
-  require(problem.axis == problem.shape.rank() - 1,
-          "{} cannot transform axis {}; expected the last", name, problem.axis);
+  require(problem.kind == Kind::complex || problem.kind == Kind::real,
+          "{} has no cosine or sine transform", name);
+  require(problem.norm == Norm::backward, "{} cannot take this norm; expected backward", name);
+  for (const int axis : problem.axes) {
+    require(axis == problem.shape.rank() - 1, "{} cannot transform axis {}; expected the last",
+            name, axis);
+  }
   require_gpu_length(problem.length(), name);
   return std::make_unique<GpuBackend>(problem, device, runtime);
 }

@@ -1,4 +1,4 @@
-"""Fast Fourier transforms."""
+"""A transform that is planned once, for one shape and one device."""
 
 from __future__ import annotations
 
@@ -12,25 +12,14 @@ from numpy.typing import DTypeLike
 from twiddle import _arrays, _core, _host_arrays
 from twiddle._arguments import integers
 from twiddle._plan import PlanBase
-
-__all__ = ["Plan"]
-
-
-def _working_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    """As in SciPy: single precision stays single, half becomes single, and integers double."""
-    given = np.dtype(
-        str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
-    )
-    if given.kind not in "biufc" or given.char in "gG":
-        raise TypeError(f"dtype is {given}; expected float32, float64, complex64 or complex128")
-    return np.dtype(np.float64) if given.kind in "biu" else np.result_type(given, np.float32)
+from twiddle.fft._call import COMPLEX, REAL, Norm, norm_code, working_dtype
 
 
 class Plan(PlanBase):
-    """A batch of transforms along one axis, for signals of one shape and type.
+    """A batch of transforms along `axes`, for signals of one shape and type.
 
-    A real `dtype` makes it real-to-complex, with bins 0 to n // 2. `forward` is unscaled and
-    `inverse` carries the 1 / n, as in NumPy::
+    A real `dtype` makes it real-to-complex, with bins 0 to n // 2 along the last of `axes`.
+    By default `forward` is unscaled and `inverse` carries the 1 / n, as in NumPy::
 
         plan = Plan((64, 400), np.float32, device="cuda,cpu")
         spectra = plan.forward(frames)
@@ -47,14 +36,20 @@ class Plan(PlanBase):
         axes: SupportsIndex | Iterable[SupportsIndex] = (-1,),
         threads: int | None = None,
         device: str = "cpu",
+        *,
+        norm: Norm = None,
     ) -> None:
         super().__init__(threads, device)
         self._shape = integers("shape", shape, 0)
         self._axes = integers("axes", axes, -64, 63)
-        self._dtype = _working_dtype(dtype)
+        self._norm = norm
+        is_torch = type(dtype).__module__ == "torch"
+        self._dtype = working_dtype(str(dtype).removeprefix("torch.") if is_torch else dtype)
         self._spectrum_dtype = np.result_type(self._dtype, np.complex64)
-        is_real, is_double = self._dtype.kind == "f", self._dtype.char in "dD"
-        self._plan = _core.FftPlan(self._shape, self._axes, is_real, is_double, self._preference)
+        kind, is_double = REAL if self._dtype.kind == "f" else COMPLEX, self._dtype.char in "dD"
+        self._plan = _core.FftPlan(
+            self._shape, self._axes, kind, is_double, norm_code(norm), 0, False, self._preference
+        )
         self._spectrum_shape = tuple(self._plan.spectrum_shape)
 
     def forward(self, x: Any, out: Any = None, *, threads: int | None = None) -> Any:
@@ -106,7 +101,7 @@ class Plan(PlanBase):
 
     def __getstate__(self) -> dict[str, object]:
         arguments = {"shape": self._shape, "dtype": self._dtype.name, "axes": self._axes}
-        return super().__getstate__() | arguments
+        return super().__getstate__() | arguments | {"norm": self._norm}
 
     def __repr__(self) -> str:
         return f"Plan({self._shape}, {self._dtype}, axes={self._axes}, device={self.device!r})"

@@ -1,0 +1,196 @@
+// Our FFTs beside FFTW's, from C++ and on one thread.
+//
+// Usage: bench_fftw [FAMILY...] [--json FILE]
+// FFTW takes minutes to plan the long signals. For each size this prints FFTW's time over ours for
+// the four types, and then geometric means.
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include <fftw3.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/atomic_file.h"
+#include "core/check.h"
+#include "measure/report.h"
+#include "measure/timing.h"
+#include "twiddle/fft.h"
+
+namespace twiddle {
+namespace {
+
+constexpr Index kIters = 7;
+
+struct Size {
+  Shape shape;
+  std::vector<int> axes = {-1};
+};
+
+std::vector<std::pair<std::string, std::vector<Size>>> families() {
+  std::vector<Size> batched;
+  std::vector<Size> few;
+  std::vector<Size> long_ones;
+  for (Index n = 16; n <= 4096; n *= 2) batched.push_back({{64, n}});
+  for (const Index n : {60, 100, 360, 400, 1000, 1536}) batched.push_back({{64, n}});
+  for (const Index batch : {1, 8}) {
+    for (Index n = 64; n <= 4096; n *= 2) few.push_back({{batch, n}});
+  }
+  for (int bits = 16; bits <= 22; ++bits) long_ones.push_back({{Index{1} << bits}});
+  return {{"batch64", batched},
+          {"few", few},
+          {"long", long_ones},
+          {"primes", {{{64, 127}}, {{64, 1009}}, {{64, 10007}}}},
+          {"axes",
+           {{{256, 256}, {0, 1}},
+            {{1024, 1024}, {0, 1}},
+            {{64, 64, 64}, {0, 1, 2}},
+            {{128, 128, 128}, {0, 1, 2}},
+            {{1024, 1024}, {0}}}}};
+}
+
+/// Planning with FFTW_MEASURE overwrites both arrays.
+template <class T, class Bin>
+std::function<void()> plan_fftw(const Size& size, const View<T>& in, const View<Bin>& out) {
+  std::vector<fftw_iodim64> transformed;
+  std::vector<fftw_iodim64> batch;
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    const bool is_transformed =
+        std::ranges::count(size.axes, axis) + std::ranges::count(size.axes, axis - in.rank()) > 0;
+    (is_transformed ? transformed : batch)
+        .push_back({in.shape()[axis], in.strides()[axis], out.strides()[axis]});
+  }
+  const auto make = [&](auto planner, auto execute, auto destroy, auto* bins, auto... options) {
+    using Input = std::conditional_t<std::is_floating_point_v<T>, T*, decltype(bins)>;
+    auto* const made = planner(transformed.size(), transformed.data(), batch.size(), batch.data(),
+                               reinterpret_cast<Input>(in.data()), bins, options...);
+    const std::shared_ptr<std::remove_pointer_t<decltype(made)>> plan(made, destroy);
+    return [plan, execute] { execute(plan.get()); };
+  };
+  if constexpr (std::is_same_v<Bin, std::complex<float>>) {
+    auto* const bins = reinterpret_cast<fftwf_complex*>(out.data());
+    if constexpr (std::is_floating_point_v<T>) {
+      return make(fftwf_plan_guru64_dft_r2c, fftwf_execute, fftwf_destroy_plan, bins, FFTW_MEASURE);
+    } else {
+      return make(fftwf_plan_guru64_dft, fftwf_execute, fftwf_destroy_plan, bins, FFTW_FORWARD,
+                  FFTW_MEASURE);
+    }
+  } else {
+    auto* const bins = reinterpret_cast<fftw_complex*>(out.data());
+    if constexpr (std::is_floating_point_v<T>) {
+      return make(fftw_plan_guru64_dft_r2c, fftw_execute, fftw_destroy_plan, bins, FFTW_MEASURE);
+    } else {
+      return make(fftw_plan_guru64_dft, fftw_execute, fftw_destroy_plan, bins, FFTW_FORWARD,
+                  FFTW_MEASURE);
+    }
+  }
+}
+
+/// Checks that the two agree, times them, adds their rows, and returns FFTW's time over ours.
+template <class T>
+double compare(const Size& size, const char* dtype, measure::Report& report) {
+  using Bin = typename fft::Plan<T>::Bin;
+  using Real = typename Bin::value_type;
+  const Stopwatch planning;
+  const fft::Plan<T> plan(size.shape, size.axes);
+  const double plan_ms = planning.ms();
+  const Array<T> in(size.shape);
+  const Array<Bin> out(plan.spectrum_shape());
+  const std::function<void()> theirs = plan_fftw<T, Bin>(size, in, out);
+  const double their_plan_ms = planning.ms() - plan_ms;
+
+  std::mt19937 generator(report.seed);
+  std::uniform_real_distribution<Real> uniform(-1, 1);
+  std::generate_n(reinterpret_cast<Real*>(in.data()), in.size() * sizeof(T) / sizeof(Real),
+                  [&] { return uniform(generator); });
+  const Array<Bin> ours = plan.forward(in);
+  theirs();
+  double difference = 0;
+  double total = 0;
+  for (Index i = 0; i < out.size(); ++i) {
+    difference += std::norm(ours.data()[i] - out.data()[i]);
+    total += std::norm(out.data()[i]);
+  }
+  require(std::sqrt(difference / total) < 10 * std::numeric_limits<Real>::epsilon(),
+          "{} {} differs from FFTW", dtype, to_string(size.shape));
+
+  const std::vector<measure::Timing> timings = measure::time_alternately(
+      {measure::on_clock_of(Device::cpu(), [&] { plan.forward(in, out, {.threads = 1}); }),
+       measure::on_clock_of(Device::cpu(), theirs)},
+      report.iters, report.warmup);
+  const double ratio = timings[1].ms / timings[0].ms;
+  for (const bool is_ours : {true, false}) {
+    measure::Row& row = report.rows.emplace_back();
+    row.kernel =
+        size.axes == Size().axes ? "fft" : fmt::format("fft, axes {}", fmt::join(size.axes, " "));
+    row.direction = "forward";
+    row.n_fft = size.shape.back();
+    row.batch = size.axes.size() == 1 ? in.size() / size.shape.back() : 1;
+    row.shape.emplace(size.shape.begin(), size.shape.end());
+    row.dtype = dtype;
+    row.implementation = is_ours ? "twiddle (C++)" : "FFTW";
+    row.device = "cpu";
+    row.threads = 1;
+    row.iters = report.iters;
+    row.ms = timings[is_ours ? 0 : 1].ms;
+    row.spread = timings[is_ours ? 0 : 1].spread;
+    row.plan_ms = is_ours ? plan_ms : their_plan_ms;
+    if (!is_ours) row.ratio = ratio;
+  }
+  return ratio;
+}
+
+double geometric_mean(const std::vector<double>& values) {
+  double logs = 0;
+  for (const double value : values) logs += std::log(value);
+  return std::exp(logs / static_cast<double>(values.size()));
+}
+
+void run(std::vector<std::string> arguments) {
+  std::optional<AtomicFile> json;
+  if (const auto flag = std::ranges::find(arguments, "--json"); arguments.end() - flag > 1) {
+    json.emplace(flag[1]);
+    arguments.erase(flag, flag + 2);
+  }
+  auto chosen = families();
+  std::erase_if(chosen, [&](const auto& family) {
+    return !arguments.empty() && std::ranges::count(arguments, family.first) == 0;
+  });
+  require(arguments.empty() || chosen.size() == arguments.size(),
+          "expected families from: batch64, few, long, primes, axes");
+
+  const Stopwatch stopwatch;
+  measure::Report report = measure::start_report(kIters, 1, 0);
+  report.versions["fftw"] = fftw_version;
+  for (const auto& [name, sizes] : chosen) {
+    fmt::print("{:<28}{:>12}{:>12}{:>12}{:>12}{:>12}\n", name, "complex64", "float32", "complex128",
+               "float64", "mean");
+    std::vector<double> means;
+    for (const Size& size : sizes) {
+      const std::vector ratios = {compare<std::complex<float>>(size, "complex64", report),
+                                  compare<float>(size, "float32", report),
+                                  compare<std::complex<double>>(size, "complex128", report),
+                                  compare<double>(size, "float64", report)};
+      means.push_back(geometric_mean(ratios));
+      fmt::print("{:<28}{:12.2f}{:12.2f}\n",
+                 fmt::format("{} axes {}", to_string(size.shape), fmt::join(size.axes, ",")),
+                 fmt::join(ratios, ""), means.back());
+      std::fflush(stdout);
+    }
+    fmt::print("{:<76}{:12.2f}\n\n", "all", geometric_mean(means));
+  }
+  report.elapsed_ms = stopwatch.ms();
+  if (!json) return;
+  json->write(to_json(report));
+  json->commit();
+}
+
+}  // namespace
+}  // namespace twiddle
+
+int main(int argc, char** argv) try {
+  twiddle::run({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "bench_fftw: %s\n", error.what());
+  return 1;
+}

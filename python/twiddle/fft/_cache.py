@@ -1,0 +1,52 @@
+"""The plans that the functions have made, up to a limit on their memory."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable
+
+from twiddle._arguments import integer
+from twiddle.fft._call import Call
+
+_ENTRY_BYTES = 4096  # What an entry costs beyond its tables.
+
+
+class _Cache:
+    """Least recently used first. A hit takes no lock."""
+
+    def __init__(self) -> None:
+        self.calls: OrderedDict[Hashable, Call] = OrderedDict()
+        self.bytes = 0
+        self.limit = 256 << 20
+        self.renew_lock()
+
+    def renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+    def add(self, key: Hashable, call: Call) -> None:
+        size = call.plan.table_bytes + _ENTRY_BYTES
+        with self._lock:
+            if size <= self.limit and self.calls.setdefault(key, call) is call:
+                self.bytes += size
+        self.trim(self.limit)
+
+    def trim(self, limit: int) -> None:
+        with self._lock:
+            while self.calls and self.bytes > limit:
+                self.bytes -= self.calls.popitem(last=False)[1].plan.table_bytes + _ENTRY_BYTES
+
+
+cache = _Cache()
+os.register_at_fork(after_in_child=cache.renew_lock)
+
+
+def clear_cache() -> None:
+    """Drops the plans that the functions have kept."""
+    cache.trim(0)
+
+
+def set_cache_limit(limit_bytes: int) -> int:
+    """Sets how much memory the kept plans may hold, and returns the previous limit."""
+    previous, cache.limit = cache.limit, integer("limit_bytes", limit_bytes, 0)
+    cache.trim(cache.limit)
+    return previous

@@ -1,0 +1,135 @@
+"""From a function's arguments, as SciPy reads them, to a plan and the steps around it."""
+
+import dataclasses
+import operator
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from twiddle import _core, _host_arrays
+
+Shape = tuple[int, ...]
+Norm = Literal["backward", "ortho", "forward"] | None
+_NORMS = {None: 0, "backward": 0, "ortho": 1, "forward": 2}
+COMPLEX, REAL, COSINE, SINE = range(4)
+_MOST_AXES = 16
+
+
+class Transform(NamedTuple):
+    kind: int
+    forward: bool
+    """The plan's direction. Only the inverse of a real transform takes a spectrum."""
+    hermitian: bool = False
+    """As in `hfft`: the opposite sign in the exponent, and `norm` the other way round."""
+    type: int = 0
+    orthogonalize: bool = False
+
+
+class LongDoubleError(TypeError):
+    """We have no kernels for long double, and will not round it."""
+
+
+def working_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """As in SciPy: single precision stays single, half becomes single, and the rest double."""
+    given = np.dtype(dtype)
+    if given.kind not in "biufcO" or given.char in "gG":
+        error = LongDoubleError if given.char in "gG" else TypeError
+        raise error(f"dtype is {given}; expected float32, float64, complex64 or complex128")
+    return np.result_type(given, np.float32) if given.kind in "fc" else np.dtype(np.float64)
+
+
+def norm_code(norm: Norm) -> int:
+    if not isinstance(norm, str | None) or norm not in _NORMS:
+        raise ValueError(f"norm is {norm!r}; expected 'backward', 'ortho' or 'forward'")
+    return _NORMS[norm]
+
+
+def as_integers(name: str, values: Any) -> Shape | None:
+    if values is None:
+        return None
+    try:
+        return tuple(map(operator.index, values if np.iterable(values) else [values]))
+    except TypeError:
+        raise ValueError(
+            f"{name} must be a scalar or iterable of integers, not {values!r}"
+        ) from None
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Call:
+    plan: _core.FftPlan
+    in_shape: Shape
+    in_dtype: np.dtype[Any]
+    out_shape: Shape
+    out_dtype: np.dtype[Any]
+    is_direct: bool
+    """Whether the array that this was made for can go to the plan as it is."""
+
+    def fit(self, x: NDArray[Any]) -> NDArray[Any]:
+        """`x`, cut or filled with zeros to the plan's shape, and of its type."""
+        kept = x[tuple(map(slice, self.in_shape))]
+        if kept.shape == self.in_shape:
+            return _host_arrays.read("x", kept.astype(self.in_dtype, copy=False), self.in_dtype)
+        padded = np.zeros(self.in_shape, self.in_dtype)
+        padded[tuple(map(slice, kept.shape))] = kept
+        return padded
+
+
+def _resolve_axes(shape: Shape, lengths: Shape | None, axes: Iterable[int] | None) -> Shape:
+    if axes is None:
+        if lengths is not None and len(lengths) > len(shape):
+            raise ValueError(f"s is {lengths}: that shape requires more axes than are present")
+        axes = range(len(shape) - len(shape if lengths is None else lengths), len(shape))
+    for axis in axes:
+        if not -len(shape) <= axis < len(shape):
+            raise np.exceptions.AxisError(axis, len(shape), "axes exceeds dimensionality of input")
+    resolved = tuple(axis % len(shape) for axis in axes)
+    if len(set(resolved)) < len(resolved):
+        raise ValueError(f"axes is {tuple(axes)}; all axes must be unique")
+    if lengths is not None and len(lengths) != len(resolved):
+        raise ValueError(
+            f"s is {lengths} and axes is {resolved}; they have to be of the same length"
+        )
+    return resolved
+
+
+def make_call(
+    transform: Transform, x: NDArray[Any], lengths: Shape | None, axes: Shape | None, norm: Norm
+) -> Call:
+    if x.ndim > _MOST_AXES:
+        raise ValueError(f"x has {x.ndim} axes; expected at most {_MOST_AXES}")
+    axes = _resolve_axes(x.shape, lengths, axes)
+    if not axes:
+        raise ValueError("axes is empty; at least 1 axis must be transformed")
+    takes_spectrum = transform.kind == REAL and not transform.forward
+    shape = list(x.shape)
+    if lengths is None and takes_spectrum:
+        shape[axes[-1]] = 2 * (shape[axes[-1]] - 1)
+    for axis, length in zip(axes, lengths or (), strict=False):
+        shape[axis] = shape[axis] if length == -1 else length
+    if not all(1 <= shape[axis] < 2**63 for axis in axes):
+        raise ValueError(f"invalid number of data points ({[shape[a] for a in axes]}) specified")
+
+    dtype = working_dtype(x.dtype)
+    if transform.kind == REAL and transform.forward and dtype.kind == "c":
+        raise TypeError(f"x has dtype {x.dtype}; x must be a real sequence")
+    real, bins = np.finfo(dtype).dtype, np.result_type(dtype, np.complex64)
+    code = 2 - norm_code(norm) if transform.hermitian else norm_code(norm)
+    plan = _core.FftPlan(
+        shape,
+        axes,
+        transform.kind,
+        real == np.float64,
+        code,
+        transform.type,
+        transform.orthogonalize,
+        "cpu",
+    )
+    signal = tuple(shape), bins if transform.kind == COMPLEX else real
+    spectrum = tuple(plan.spectrum_shape), bins if transform.kind in (COMPLEX, REAL) else real
+    source, target = (signal, spectrum) if transform.forward else (spectrum, signal)
+    return Call(
+        plan, *source, *target, is_direct=source == (x.shape, x.dtype) and not transform.hermitian
+    )

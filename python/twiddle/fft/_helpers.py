@@ -1,0 +1,50 @@
+"""Frequencies, shifts and good lengths."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from twiddle import _host_arrays
+from twiddle._arguments import integer
+
+
+def _frequencies(
+    function: Callable[[int, float], Any], n: int, d: float, xp: Any, device: Any
+) -> Any:
+    return (np if xp is None else xp).asarray(
+        function(n, d), **({} if device is None else {"device": device})
+    )
+
+
+def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
+    """The frequency of each bin of `fft`, for `n` samples that lie `d` apart."""
+    return _frequencies(np.fft.fftfreq, n, d, xp, device)
+
+
+def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
+    """The frequency of each bin of `rfft`."""
+    return _frequencies(np.fft.rfftfreq, n, d, xp, device)
+
+
+def fftshift(x: Any, axes: int | Sequence[int] | None = None) -> Any:
+    """Moves the zero frequency to the middle."""
+    return _host_arrays.like(x, np.fft.fftshift(_host_arrays.as_numpy("x", x), axes))
+
+
+def ifftshift(x: Any, axes: int | Sequence[int] | None = None) -> Any:
+    """The inverse of `fftshift`."""
+    return _host_arrays.like(x, np.fft.ifftshift(_host_arrays.as_numpy("x", x), axes))
+
+
+def next_fast_len(target: int, real: bool = False) -> int:
+    """The first length from `target` on with no prime factor above 11, or above 5 if `real`."""
+    least = integer("target", target, 0, 2**61)
+    if least == 0:
+        return 0
+    odd_parts = [1]
+    for prime in (3, 5) if real else (3, 5, 7, 11):
+        for part in odd_parts:  # It grows as it is read.
+            if part < least:
+                odd_parts.append(part * prime)
+    return min(part << ((least - 1) // part).bit_length() for part in odd_parts)

@@ -1,0 +1,144 @@
+"""What every transform function does."""
+
+import contextlib
+import operator
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twiddle import _gpu_arrays, _host_arrays
+from twiddle.fft._cache import cache
+from twiddle.fft._call import (
+    COSINE,
+    REAL,
+    SINE,
+    Call,
+    Norm,
+    Shape,
+    Transform,
+    as_integers,
+    make_call,
+    norm_code,
+    working_dtype,
+)
+
+_calls = cache.calls
+
+
+def _thread_count(workers: int | None) -> int:
+    if workers is None:
+        return 0
+    count, cpus = operator.index(workers), os.cpu_count() or 1
+    if count == 0:
+        raise ValueError("workers must not be zero")
+    if count < -cpus:
+        raise ValueError(f"workers value out of range; got {count}, must not be less than {-cpus}")
+    return min(count, 1024) if count > 0 else cpus + 1 + count
+
+
+def _call_for(
+    transform: Transform, x: NDArray[Any], lengths: Shape | None, axes: Shape | None, norm: Norm
+) -> Call:
+    key = transform, x.shape, x.dtype, lengths, axes, norm
+    try:
+        _calls.move_to_end(key)
+        return _calls[key]
+    except (KeyError, TypeError):
+        pass
+    call = make_call(transform, x, lengths, axes, norm)
+    cache.add(key, call)
+    return call
+
+
+def _into(out: Any, call: Call, source: NDArray[Any], forward: bool, threads: int) -> NDArray[Any]:
+    """Runs the plan. It writes straight into `out` if it can, and otherwise casts as NumPy does."""
+    target = None if out is None else _host_arrays.writable("out", out)
+    if target is not None and target.shape != call.out_shape:
+        raise ValueError(f"out has shape {target.shape}; expected {call.out_shape}")
+    if target is not None and target.dtype == call.out_dtype:
+        with contextlib.suppress(ValueError):  # It overlaps the input.
+            call.plan.run_on_host(forward, threads, source, target)
+            return target
+    result = _host_arrays.empty(call.out_shape, call.out_dtype)
+    call.plan.run_on_host(forward, threads, source, result)
+    if target is None:
+        return result
+    np.copyto(target, result, "same_kind")
+    return target
+
+
+def _run(
+    transform: Transform,
+    x: Any,
+    lengths: Shape | None,
+    axes: Shape | None,
+    norm: Norm,
+    threads: int,
+    out: Any,
+) -> Any:
+    if _gpu_arrays.is_on_gpu(x):
+        raise TypeError("x is on a GPU; use a twiddle.fft.Plan for that device")
+    values = _host_arrays.as_numpy("x", x)
+    has_no_axes = axes == () or (
+        axes is None and (lengths == () or (lengths is None and not values.ndim))
+    )
+    if has_no_axes and transform.kind != REAL and not lengths and out is None:
+        working_dtype(values.dtype)
+        norm_code(norm)
+        return x
+    call = _call_for(transform, values, lengths, axes, norm)
+    if transform.kind in (COSINE, SINE) and values.dtype.kind == "c":
+        result = _host_arrays.empty(call.out_shape, np.result_type(call.out_dtype, np.complex64))
+        for part, into in (values.real, result.real), (values.imag, result.imag):
+            call.plan.run_on_host(transform.forward, threads, call.fit(part), into)
+        if out is not None:
+            np.copyto(_host_arrays.writable("out", out), result, "same_kind")
+    else:
+        source = call.fit(values)
+        if transform.hermitian and not transform.forward:
+            source = source.conj()
+        result = _into(out, call, source, transform.forward, threads)
+        if transform.hermitian and transform.forward:
+            np.conjugate(result, out=result)
+    return _host_arrays.like(x, result) if out is None else out
+
+
+def along_axes(
+    transform: Transform, x: Any, s: Any, axes: Any, norm: Norm, workers: int | None, out: Any
+) -> Any:
+    return _run(
+        transform,
+        x,
+        as_integers("s", s),
+        as_integers("axes", axes),
+        norm,
+        _thread_count(workers),
+        out,
+    )
+
+
+def along_axis(
+    transform: Transform,
+    x: Any,
+    n: int | None,
+    axis: int,
+    norm: Norm,
+    workers: int | None,
+    out: Any,
+) -> Any:
+    threads = 0 if workers is None else _thread_count(workers)
+    axes = (operator.index(axis),)
+    if n is None and out is None and type(x) is np.ndarray:
+        # The usual call, which for a short signal costs little more than these lines.
+        call = _call_for(transform, x, None, axes, norm)
+        if call.is_direct and x.flags.carray:
+            result = (np.empty if x.size <= 1024 else _host_arrays.empty)(
+                call.out_shape, call.out_dtype
+            )
+            call.plan.run_on_host(transform.forward, threads, x, result)
+            return result
+    if n is not None and operator.index(n) < 1:
+        raise ValueError(f"invalid number of data points ({n}) specified")
+    return _run(transform, x, None if n is None else (operator.index(n),), axes, norm, threads, out)

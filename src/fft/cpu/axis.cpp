@@ -1,0 +1,60 @@
+#include "fft/cpu/axis.h"
+
+#include "core/integer.h"
+#include "fft/cpu/kernels.h"
+#include "fft/cpu/signal_transform.h"
+
+namespace twiddle::fft {
+namespace {
+
+/// Rows leave the lanes once their tile outgrows half the first-level cache, or later if the fold
+/// would leave lanes idle. Signals side by side stay
+/// far longer, since one alone would be gathered element by element.
+constexpr Index kMostTileBytesForRows = Index{16} << 10;
+constexpr Index kMostTileBytesForRaggedRows = Index{48} << 10;
+constexpr Index kMostTileBytesForColumns = Index{4} << 20;
+
+}  // namespace
+
+AxisProblem AxisProblem::of(const Shape& shape, int axis, bool is_real) {
+  const Index before = shape.leading(axis).elements();
+  Index after = 1;
+  for (int later = axis + 1; later < shape.rank(); ++later) after *= shape[later];
+  return {.axis = axis,
+          .length = shape[axis],
+          .signals = before * after,
+          .abreast = after,
+          .is_real = is_real};
+}
+
+Batch AxisProblem::batch(const Layout& in, const Layout& out) const {
+  Batch others;
+  for (int other = 0; other < in.rank(); ++other) {
+    if (other != axis) others.add_axis(in, out, other);
+  }
+  return others;
+}
+
+template <class T>
+std::unique_ptr<AxisTransform> make_fourier_axis(const AxisProblem& problem) {
+  const Index lanes = fft_kernels<T>().lanes;
+  const Index points =
+      problem.is_real && problem.length % 2 == 0 ? problem.length / 2 : problem.length;
+  const Index tile_bytes = points * 2 * lanes * Index{sizeof(T)};
+  const bool fills_lanes = 4 * problem.signals >= 3 * lanes;
+  const std::optional<Index> rows = choose_fold(points, lanes);
+  const bool folds = rows.has_value();
+  const bool is_ragged = rows && (*rows % lanes != 0 || points / *rows % lanes != 0);
+  // Without a fold the alternative is Bluestein's, at several times the work.
+  const Index most_bytes = !folds || problem.abreast > 1 ? kMostTileBytesForColumns
+                           : is_ragged                   ? kMostTileBytesForRaggedRows
+                                                         : kMostTileBytesForRows;
+  const bool is_long = tile_bytes > most_bytes || largest_factor(points) > kLargestPrimeInTile;
+  const bool is_few = !fills_lanes && (folds || points > lanes * lanes * 4);
+  return is_long || is_few ? make_serial_axis<T>(problem) : make_lanes_axis<T>(problem);
+}
+
+template std::unique_ptr<AxisTransform> make_fourier_axis<float>(const AxisProblem&);
+template std::unique_ptr<AxisTransform> make_fourier_axis<double>(const AxisProblem&);
+
+}  // namespace twiddle::fft

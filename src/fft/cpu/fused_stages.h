@@ -1,0 +1,82 @@
+// A tile's first stage fused with a load of runs, and its last with a store of them. That saves a
+// short folded signal a fifth of its time. Only the radices of the powers of two are instantiated.
+// The bits are those of the separate passes.
+#pragma once
+
+#include "fft/cpu/runs.h"
+
+TWIDDLE_KERNEL_BEGIN
+namespace twiddle::fft::inline TWIDDLE_TARGET {
+
+template <int kRadix, bool kInverse, class T>
+void first_stage_from_runs(const Tables<T>& tables, const T* from, Index stride, T* tile) {
+  const Index* point = tables.point_in_slot.data();
+  for (const Index* const end = point + tables.schedule.length; point < end;
+       point += kRadix, tile += kRadix * kSlot<T>) {
+    Points<Pack<T>, kRadix> points;
+    unroll<kRadix>([&](auto j) TWIDDLE_INLINE_LAMBDA {
+      points[j] = load_run(from + point[j] * 2 * stride);
+      if constexpr (kInverse) points[j] = swapped(points[j]);
+    });
+    points = dft<kRadix, Pack<T>>(points);
+    unroll<kRadix>([&](auto k)
+                       TWIDDLE_INLINE_LAMBDA { store_slot(points[k], tile + k * kSlot<T>); });
+  }
+}
+
+/// For a length with one prime, whose bins come out in order.
+template <int kRadix, bool kInverse, class T>
+void last_stage_to_runs(const StageTables<T>& stage, T scale, const T* tile, T* to, Index stride) {
+  const Index butterflies = stage.stride;
+  const Root<T>* const twiddles = stage.twiddles.data();
+  const auto butterfly = [&](Index b, auto is_twiddled) TWIDDLE_INLINE_LAMBDA {
+    constexpr bool kTwiddled = is_twiddled;
+    Points<Pack<T>, kRadix> points;
+    unroll<kRadix>([&](auto j) TWIDDLE_INLINE_LAMBDA {
+      points[j] = load_slot(tile + (b + j * butterflies) * kSlot<T>);
+      if constexpr (kTwiddled && j > 0)
+        points[j] = points[j] * broadcast(twiddles[(b - 1) * (kRadix - 1) + j - 1]);
+    });
+    points = dft<kRadix, Pack<T>>(points);
+    unroll<kRadix>([&](auto k) TWIDDLE_INLINE_LAMBDA {
+      if constexpr (kInverse) points[k] = scaled(swapped(points[k]), Pack<T>::constant(scale));
+      simd::store_interleaved(points[k].re, points[k].im, to + (b + k * butterflies) * 2 * stride);
+    });
+  };
+  butterfly(0, std::false_type());
+  for (Index b = 1; b < butterflies; ++b) butterfly(b, std::true_type());
+}
+
+/// Transforms the runs that lie `stride` elements apart into `tile`. Returns false, having done
+/// nothing, if this schedule cannot be fused.
+template <class T>
+TWIDDLE_INLINE bool transform_from_runs(const Tables<T>& tables, Direction direction, const T* from,
+                                        Index stride, T* tile) {
+  const Index radix = tables.stages.empty() ? 1 : tables.stages.front().radix;
+  if (radix != 4 && radix != 8) return false;
+  const auto stage =
+      direction == Direction::forward
+          ? (radix == 4 ? first_stage_from_runs<4, false, T> : first_stage_from_runs<8, false, T>)
+          : (radix == 4 ? first_stage_from_runs<4, true, T> : first_stage_from_runs<8, true, T>);
+  stage(tables, from, stride, tile);
+  if (tables.schedule.length > radix) run_stages(tables, tile, 1, 0);
+  return true;
+}
+
+/// The same from `tile` into runs.
+template <class T>
+TWIDDLE_INLINE bool transform_to_runs(const Tables<T>& tables, Scaling<T> scaling, T* tile, T* to,
+                                      Index stride) {
+  const Index radix = tables.stages.empty() ? 1 : tables.stages.back().radix;
+  const bool is_forward = scaling.direction == Direction::forward;
+  if ((radix != 4 && radix != 8) || (is_forward && scaling.scale != 1)) return false;
+  if (tables.schedule.length > radix) run_stages(tables, tile, 0, 1);
+  const auto stage =
+      is_forward ? (radix == 4 ? last_stage_to_runs<4, false, T> : last_stage_to_runs<8, false, T>)
+                 : (radix == 4 ? last_stage_to_runs<4, true, T> : last_stage_to_runs<8, true, T>);
+  stage(tables.stages.back(), scaling.scale, tile, to, stride);
+  return true;
+}
+
+}  // namespace twiddle::fft::inline TWIDDLE_TARGET
+TWIDDLE_KERNEL_END

@@ -1,0 +1,186 @@
+// Compiled once per instruction set.
+#include "fft/cpu/signal_kernels.h"
+
+#include "fft/cpu/fused_stages.h"
+#include "fft/cpu/runs.h"
+
+TWIDDLE_KERNEL_BEGIN
+namespace twiddle::fft::inline TWIDDLE_TARGET {
+namespace {
+
+template <class T>
+TWIDDLE_INLINE Index block_start(Index block, Index extent) {
+  return std::min(block * Pack<T>::kLanes, extent - Pack<T>::kLanes);
+}
+
+/// Twiddles one transformed block of columns, and transposes it into every block of rows.
+template <bool kLong, class T>
+void spread_columns(const FoldTables<T>& tables, Index block, const T* tile, T* middle) {
+  constexpr int kLanes = Pack<T>::kLanes;
+  const Index rows = tables.down.schedule.length;
+  const Index pitch = tile_pitch(tables.across) * kSlot<T>;
+  const Index* const bin_slots = tables.down.output_slot.data();
+  const Index* const point_slots =
+      tables.across.input_slot.data() + block_start<T>(block, tables.across.schedule.length);
+  const Root<T>* const lane_twiddles =
+      tables.lane_twiddles.data() + (kLong ? 0 : block * rows * kLanes);
+  const Root<T>* const block_twiddles =
+      kLong ? tables.block_twiddles.data() + block * rows : nullptr;
+  for (Index next = 0; next < rows; next += kLanes, middle += pitch) {
+    const Index first = std::min(next, rows - kLanes);
+    simd::Square<T> re;
+    simd::Square<T> im;
+    unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
+      const Index row = first + simd::interleaved_element<T>(lane);
+      ComplexPack<T> value =
+          load_slot(tile + bin_slots[row] * kSlot<T>) * load_run(lane_twiddles + row * kLanes);
+      if constexpr (kLong) value = value * broadcast(block_twiddles[row]);
+      re[lane] = value.re;
+      im[lane] = value.im;
+    });
+    const auto spread = [&](const simd::Square<T>& part, T* to) TWIDDLE_INLINE_LAMBDA {
+      const simd::Square<T> columns = simd::transpose<T>(part);
+      unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
+        columns[lane].store(to + point_slots[simd::interleaved_element<T>(lane)] * kSlot<T>);
+      });
+    };
+    spread(re, middle);
+    spread(im, middle + kLanes);
+  }
+}
+
+template <bool kDense, class T>
+void fold_columns_of(const FoldTables<T>& tables, Direction direction, Signal<const T> in,
+                     Blocks blocks, T* middle, T* scratch) {
+  const Index columns = tables.across.schedule.length;
+  const Index step = tables.is_long ? kTilesAbreast : 1;
+  for (Index block = blocks.begin; block < blocks.end; block += step) {
+    if (kDense && !tables.is_long &&
+        transform_from_runs(tables.down, direction, in.data + 2 * block_start<T>(block, columns),
+                            columns, scratch)) {
+      spread_columns<false>(tables, block, scratch, middle);
+      continue;
+    }
+    const Index count = std::min(step, blocks.end - block);
+    load_tiles(
+        tables.down, direction, count, scratch,
+        [=](Index row, Index tile) TWIDDLE_INLINE_LAMBDA {
+          return load_run<kDense>(in, row * columns + block_start<T>(block + tile, columns));
+        },
+        [=](Index row) TWIDDLE_INLINE_LAMBDA {
+          prefetch_runs(in.data, (row * columns + block * Pack<T>::kLanes) * in.step);
+        });
+    for (Index tile = 0; tile < count; ++tile) {
+      T* const memory = scratch + tile * tile_pitch(tables.down) * kSlot<T>;
+      run_stages(tables.down, memory);
+      tables.is_long ? spread_columns<true>(tables, block + tile, memory, middle)
+                     : spread_columns<false>(tables, block + tile, memory, middle);
+    }
+  }
+}
+
+template <bool kDense, class T>
+void fold_rows_of(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out, Blocks blocks,
+                  T* middle) {
+  const Index rows = tables.down.schedule.length;
+  const Index pitch = tile_pitch(tables.across) * kSlot<T>;
+  const Index step = tables.is_long ? kTilesAbreast : 1;
+  for (Index block = blocks.begin; block < blocks.end; block += step) {
+    if (kDense && !tables.is_long &&
+        transform_to_runs(tables.across, scaling, middle + block * pitch,
+                          out.data + 2 * block_start<T>(block, rows), rows)) {
+      continue;
+    }
+    const Index count = std::min(step, blocks.end - block);
+    for (Index tile = 0; tile < count; ++tile)
+      run_stages(tables.across, middle + (block + tile) * pitch);
+    store_tiles(
+        tables.across, scaling, count, middle + block * pitch,
+        [=](Index k, Index tile, const ComplexPack<T>& run) TWIDDLE_INLINE_LAMBDA {
+          store_run<kDense>(run, out, k * rows + block_start<T>(block + tile, rows));
+        },
+        [=](Index k) TWIDDLE_INLINE_LAMBDA {
+          prefetch_runs(out.data, (k * rows + block * Pack<T>::kLanes) * out.step);
+        });
+  }
+}
+
+/// The `count` pairs from k on.
+template <bool kDense, class T>
+TWIDDLE_INLINE void untangle_run(const Root<T>* factors, Pack<T> sign, Index half, Index k,
+                                 Signal<const T> in, Signal<T> out, Index count) {
+  const auto reversed = [](const ComplexPack<T>& run) TWIDDLE_INLINE_LAMBDA {
+    return ComplexPack<T>{simd::reversed(run.re), simd::reversed(run.im)};
+  };
+  const ComplexPack<T> factor = scaled(load_run(factors + k), sign);
+  if constexpr (kDense) {
+    const Index mirror = half - k - (Pack<T>::kLanes - 1);
+    const auto pair = untangle(load_run<true>(in, k), reversed(load_run<true>(in, mirror)), factor);
+    store_run<true>(pair[0], out, k);
+    store_run<true>(reversed(pair[1]), out, mirror);
+  } else {
+    const Signal<const T> in_backwards{in.data + half * in.step, -in.step, in.gap};
+    const auto pair =
+        untangle(load_run<false>(in, k, count), load_run<false>(in_backwards, k, count), factor);
+    store_run<false>(pair[0], out, k, count);
+    store_run<false>(pair[1], Signal<T>{out.data + half * out.step, -out.step, out.gap}, k, count);
+  }
+}
+
+}  // namespace
+
+template <class T>
+void SignalKernels<T>::fold_columns(const FoldTables<T>& tables, Direction direction,
+                                    Signal<const T> in, Blocks blocks, T* middle, T* scratch) {
+  (is_dense(in) ? fold_columns_of<true, T> : fold_columns_of<false, T>)(tables, direction, in,
+                                                                        blocks, middle, scratch);
+}
+
+template <class T>
+void SignalKernels<T>::fold_rows(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out,
+                                 Blocks blocks, T* middle) {
+  (is_dense(out) ? fold_rows_of<true, T> : fold_rows_of<false, T>)(tables, scaling, out, blocks,
+                                                                   middle);
+}
+
+template <class T>
+void SignalKernels<T>::untangle(const Root<T>* factors, Direction direction, Index half,
+                                Signal<const T> in, Signal<T> out) {
+  constexpr Index kLanes = Pack<T>::kLanes;
+  const auto sign = Pack<T>::constant(direction == Direction::forward ? 1 : -1);
+  const Index end = half / 2 + 1;
+  Index k = 1;
+  if (is_dense(in) && is_dense(out)) {
+    for (; k + kLanes <= end; k += kLanes)
+      untangle_run<true>(factors, sign, half, k, in, out, kLanes);
+  }
+  for (; k < end; k += kLanes)
+    untangle_run<false>(factors, sign, half, k, in, out, std::min(kLanes, end - k));
+}
+
+template <class T>
+void SignalKernels<T>::multiply(const Root<T>* factors, Index count, int conjugates,
+                                Signal<const T> in, Signal<T> out) {
+  constexpr Index kLanes = Pack<T>::kLanes;
+  const auto in_sign = Pack<T>::constant((conjugates & 1) != 0 ? -1 : 1);
+  const auto out_sign = Pack<T>::constant((conjugates & 2) != 0 ? -1 : 1);
+  const auto product = [&](const ComplexPack<T>& x, Index j) TWIDDLE_INLINE_LAMBDA {
+    const ComplexPack<T> y = ComplexPack<T>{x.re, x.im * in_sign} * load_run(factors + j);
+    return ComplexPack<T>{y.re, y.im * out_sign};
+  };
+  Index j = 0;
+  if (is_dense(in) && is_dense(out)) {
+    for (; j + kLanes <= count; j += kLanes)
+      store_run<true>(product(load_run<true>(in, j), j), out, j);
+  }
+  for (; j < count; j += kLanes) {
+    const Index some = std::min(kLanes, count - j);
+    store_run<false>(product(load_run<false>(in, j, some), j), out, j, some);
+  }
+}
+
+template struct SignalKernels<float>;
+template struct SignalKernels<double>;
+
+}  // namespace twiddle::fft::inline TWIDDLE_TARGET
+TWIDDLE_KERNEL_END

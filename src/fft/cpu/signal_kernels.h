@@ -1,0 +1,23 @@
+// The kernels for one signal at a time. `FftKernels` describes them.
+#pragma once
+
+#include "fft/cpu/kernels.h"
+#include "simd/target.h"
+
+TWIDDLE_KERNEL_BEGIN
+namespace twiddle::fft::inline TWIDDLE_TARGET {
+
+template <class T>
+struct SignalKernels {
+  static void fold_columns(const FoldTables<T>& tables, Direction direction, Signal<const T> in,
+                           Blocks blocks, T* middle, T* scratch);
+  static void fold_rows(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out,
+                        Blocks blocks, T* middle);
+  static void untangle(const Root<T>* factors, Direction direction, Index half, Signal<const T> in,
+                       Signal<T> out);
+  static void multiply(const Root<T>* factors, Index count, int conjugates, Signal<const T> in,
+                       Signal<T> out);
+};
+
+}  // namespace twiddle::fft::inline TWIDDLE_TARGET
+TWIDDLE_KERNEL_END

@@ -1,0 +1,91 @@
+#include "fft/plan_state.h"
+
+#include <cmath>
+
+#include "core/check.h"
+#include "core/layout.h"
+
+namespace twiddle::fft {
+namespace {
+
+/// No machine has the memory for the tables of more, and factoring it could take long.
+constexpr Index kLongest = Index{1} << 40;
+
+bool is_trigonometric(Kind kind) { return kind == Kind::cosine || kind == Kind::sine; }
+
+Problem checked(Problem problem) {
+  const int rank = problem.shape.rank();
+  require(rank > 0, "shape is (); expected at least one axis");
+  require(!problem.axes.empty(), "axes is empty; expected at least one axis");
+  checked_product(problem.shape.elements(), 4 * sizeof(std::complex<double>));
+  if (is_trigonometric(problem.kind)) require_in_range("type", problem.type, 1, 4);
+  for (int& axis : problem.axes) {
+    require_in_range("the axis", axis, -rank, rank - 1);
+    if (axis < 0) axis += rank;
+    const Index shortest = problem.kind == Kind::cosine && problem.type == 1 ? 2 : 1;
+    if (problem.shape[axis] > kLongest) {
+      fail(ErrorKind::out_of_memory, "cannot allocate the tables for length {}",
+           problem.shape[axis]);
+    }
+    require_in_range("the transform's length", problem.shape[axis], shortest, kLongest);
+  }
+  for (const int axis : problem.axes) {
+    require(std::ranges::count(problem.axes, axis) == 1,
+            "axis {} is repeated; expected unique axes", axis);
+  }
+  return problem;
+}
+
+bool is_same_view(const UntypedView& a, const UntypedView& b) {
+  for (int axis = 0; axis < a.layout.rank(); ++axis) {
+    if (a.layout.shape()[axis] > 1 && a.layout.strides()[axis] != b.layout.strides()[axis])
+      return false;
+  }
+  return a.data == b.data && a.element_bytes == b.element_bytes;
+}
+
+}  // namespace
+
+Shape Problem::spectrum_shape() const {
+  Shape spectrum = shape;
+  if (kind == Kind::real) spectrum[axes.back()] = length() / 2 + 1;
+  return spectrum;
+}
+
+long double Problem::scale(Direction direction) const {
+  long double period = 1;  // Of the signal with its symmetric extension, over all the axes.
+  for (const int axis : axes) {
+    const Index ends = type != 1 ? 0 : kind == Kind::cosine ? -1 : 1;
+    period *=
+        static_cast<long double>(is_trigonometric(kind) ? 2 * (shape[axis] + ends) : shape[axis]);
+  }
+  if (norm == Norm::ortho) return 1 / std::sqrt(period);
+  return (norm == Norm::forward) == (direction == Direction::forward) ? 1 / period : 1;
+}
+
+detail::PlanState::PlanState(Problem unchecked, const DevicePreference& device)
+    : problem(checked(std::move(unchecked))), spectrum_shape(problem.spectrum_shape()) {
+  placement = place(device, [&](Device candidate) {
+    backend = candidate.is_cpu() ? make_cpu_backend(problem) : make_gpu_backend(problem, candidate);
+  });
+}
+
+void detail::PlanState::require_input(Direction direction, const Layout& in) const {
+  const Shape& expected = direction == Direction::forward ? problem.shape : spectrum_shape;
+  if (in.shape() != expected)
+    reject("the input has shape {}; expected {}", to_string(in.shape()), to_string(expected));
+}
+
+void detail::PlanState::run(Direction direction, const UntypedView& in, const UntypedView& out,
+                            const RunOptions& options) const {
+  require_input(direction, in.layout);
+  require_output_layout("the output", out.layout,
+                        direction == Direction::forward ? spectrum_shape : problem.shape);
+  require_reachable("the input", in.device, placement.device);
+  require_reachable("the output", out.device, placement.device);
+  require(!may_overlap(in, out) || is_same_view(in, out),
+          "the output overlaps the input; expected its own memory, or the very same view");
+  if (out.layout.size() > 0) backend->run(direction, in, out, options);
+}
+
+}  // namespace twiddle::fft
