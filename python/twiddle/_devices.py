@@ -26,7 +26,7 @@ def synchronize(device: str) -> None:
 
 
 @overload
-def to_device(array: Any, device: Literal["cpu"]) -> NDArray[Any]: ...  # type: ignore[overload-overlap]
+def to_device(array: Any, device: Literal["cpu"]) -> NDArray[Any]: ...
 @overload
 def to_device(array: Any, device: str) -> DeviceArray: ...
 def to_device(array: Any, device: str) -> DeviceArray | NDArray[Any]:

@@ -81,6 +81,8 @@ struct ArrayInfo {
 struct Kernel {
   std::string name;
   int group_threads = 0;
+  /// What the compiler may give each thread: few enough that several groups fit at once.
+  int most_registers = 128;
   /// A launch binds all but the shared ones, in this order.
   std::vector<ArrayInfo> arrays;
   /// The names of the 32-bit integers that a launch passes.

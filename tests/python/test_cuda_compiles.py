@@ -11,7 +11,7 @@ from support import COMMAND, DOUBLE, USES_DOUBLE, python, run
 REAL_NVRTC = {"TWIDDLE_NVRTC_LIBRARY": ""}
 SMOOTH = [n for n in range(2, 4097) if pow(30030, 12, n) == 0]
 # The powers of two, speech's lengths, and those that hold the most points in a thread.
-SAMPLE = [16, 64, 256, 400, 512, 1000, 1024, 2048, 3125, 3993, 4095, 4096]
+SAMPLE = [16, 64, 200, 400, 512, 1000, 1024, 2048, 3125, 3993, 4095, 4096]
 LENGTHS = SMOOTH if os.environ.get("TWIDDLE_TEST_ALL_LENGTHS") else SAMPLE
 
 

@@ -130,6 +130,5 @@ def make_call(
     signal = tuple(shape), bins if transform.kind == COMPLEX else real
     spectrum = tuple(plan.spectrum_shape), bins if transform.kind in (COMPLEX, REAL) else real
     source, target = (signal, spectrum) if transform.forward else (spectrum, signal)
-    return Call(
-        plan, *source, *target, is_direct=source == (x.shape, x.dtype) and not transform.hermitian
-    )
+    is_direct = source == (x.shape, x.dtype) and not transform.hermitian
+    return Call(plan, source[0], source[1], target[0], target[1], is_direct)

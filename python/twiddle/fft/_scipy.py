@@ -14,7 +14,7 @@ from twiddle.fft._call import LongDoubleError
 class _Backend:
     """Serves every Fourier, cosine and sine transform of host arrays.
 
-    It declines long double, the Hankel transforms, GPU arrays and `plan=`, which SciPy then handles.
+    It leaves long double, the Hankel transforms, GPU arrays and `plan=` to SciPy.
     """
 
     __ua_domain__ = "numpy.scipy.fft"

@@ -167,8 +167,11 @@ gpu::Kernel make_fft_kernel(Index length, bool is_real, Direction direction,
   const GroupSchedule schedule = schedule_for(length, is_real, limits);
   const std::string name = fmt::format("{}{}fft_{}", direction == Direction::inverse ? "i" : "",
                                        is_real ? "r" : "", length);
-  return gpu::record(name, schedule.group_threads(),
-                     [&] { FftKernel(length, is_real, direction, schedule).record(); });
+  gpu::Kernel kernel = gpu::record(name, schedule.group_threads(), [&] {
+    FftKernel(length, is_real, direction, schedule).record();
+  });
+  if (schedule.radices[0] > 16) kernel.most_registers = 192;
+  return kernel;
 }
 
 }  // namespace twiddle::fft

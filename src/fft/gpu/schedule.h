@@ -10,7 +10,6 @@
 namespace twiddle::fft {
 
 inline constexpr Index kLongestOnGpu = 4096;
-/// Anything wider spills from 128 registers beside the loads of a real transform.
 inline constexpr std::array kGpuRadices = {20, 16, 15, 14, 13, 12, 11, 10, 9,
                                            8,  7,  6,  5,  4,  3,  2,  1};
 

@@ -82,9 +82,10 @@ std::string print_cuda(const Kernel& kernel) {
     }
   }
   for (const std::string& scalar : kernel.scalars) parameters.push_back("int " + scalar);
-  // Room for 512 resident threads leaves each 128 registers. Left to itself, the assembler
-  // sometimes spills to fit in more.
-  const Index resident_groups = std::clamp<Index>(512 / round_up(kernel.group_threads, 32), 1, 16);
+  // Left to choose how many groups share a multiprocessor's registers, the assembler may spill.
+  constexpr Index kRegisters = 65536;
+  const Index resident_groups = std::clamp<Index>(
+      kRegisters / kernel.most_registers / round_up(kernel.group_threads, 32), 1, 16);
   return fmt::format(
       "extern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n    {}) {{\n{}{}}}\n",
       kernel.group_threads, resident_groups, kernel.name, fmt::join(parameters, ",\n    "), shared,
