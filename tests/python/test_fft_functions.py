@@ -165,6 +165,26 @@ def test_out_may_overlap_or_be_of_another_type():
         fft.fft(x, out=np.empty(x.shape, float))
     with pytest.raises(ValueError, match="out has shape"):
         fft.fft(x, out=x[:3])
+    with pytest.raises(ValueError, match="out has shape"):
+        fft.dct(x[0], out=x)
+    with pytest.raises(ValueError, match="overlaps itself"):
+        fft.fft(x, out=torch.zeros(32, dtype=torch.complex64).expand(6, 32))
+
+
+@pytest.mark.parametrize("kind", [1, 2, 3, 4])
+def test_long_cosine_and_sine_transforms_have_small_tables(kind):
+    x = uniform(2**17 + (kind == 1), np.float64)
+    fft.clear_cache()
+    assert distance(fft.dct(x, kind), exact("dct", x, kind)) <= 6e-16
+    assert cache.bytes < 2 * x.nbytes  # Type 1 transforms twice the length.
+    assert distance(fft.idst(x[2:], kind), exact("idst", x[2:], kind)) <= 12e-16
+
+
+def test_the_back_end_takes_what_scipy_takes():
+    expected = scipy.fft.irfftn(np.ones((2, 1)))
+    with scipy.fft.set_backend(fft.scipy_backend):
+        assert_array_equal(scipy.fft.irfftn(np.ones((2, 1))), expected)
+        assert scipy.fft.fft(np.ones((1,) * 17)).item() == 1
 
 
 def test_the_result_is_of_the_same_library_and_functions_pickle():

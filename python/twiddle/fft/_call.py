@@ -14,7 +14,7 @@ Shape = tuple[int, ...]
 Norm = Literal["backward", "ortho", "forward"] | None
 _NORMS = {None: 0, "backward": 0, "ortho": 1, "forward": 2}
 COMPLEX, REAL, COSINE, SINE = range(4)
-_MOST_AXES = 16
+MOST_AXES = 16
 
 
 class Transform(NamedTuple):
@@ -96,17 +96,21 @@ def _resolve_axes(shape: Shape, lengths: Shape | None, axes: Iterable[int] | Non
 
 
 def make_call(
-    transform: Transform, x: NDArray[Any], lengths: Shape | None, axes: Shape | None, norm: Norm
+    transform: Transform,
+    x: NDArray[Any],
+    lengths: Shape | None,
+    axes: Shape | None,
+    norm: Norm,
 ) -> Call:
-    if x.ndim > _MOST_AXES:
-        raise ValueError(f"x has {x.ndim} axes; expected at most {_MOST_AXES}")
+    if x.ndim > MOST_AXES:
+        raise ValueError(f"x has {x.ndim} axes; expected at most {MOST_AXES}")
     axes = _resolve_axes(x.shape, lengths, axes)
     if not axes:
         raise ValueError("axes is empty; at least 1 axis must be transformed")
     takes_spectrum = transform.kind == REAL and not transform.forward
     shape = list(x.shape)
     if lengths is None and takes_spectrum:
-        shape[axes[-1]] = 2 * (shape[axes[-1]] - 1)
+        shape[axes[-1]] = 2 * (shape[axes[-1]] - 1) or int(len(axes) > 1)  # As SciPy does.
     for axis, length in zip(axes, lengths or (), strict=False):
         shape[axis] = shape[axis] if length == -1 else length
     if not all(1 <= shape[axis] < 2**63 for axis in axes):

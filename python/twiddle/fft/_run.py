@@ -1,6 +1,5 @@
 """What every transform function does."""
 
-import contextlib
 import operator
 import os
 from typing import Any
@@ -52,13 +51,24 @@ def _call_for(
     return call
 
 
-def _into(out: Any, call: Call, source: NDArray[Any], forward: bool, threads: int) -> NDArray[Any]:
-    """Runs the plan. It writes straight into `out` if it can, and otherwise casts as NumPy does."""
-    target = None if out is None else _host_arrays.writable("out", out)
-    if target is not None and target.shape != call.out_shape:
+def _checked_out(out: Any, call: Call) -> NDArray[Any]:
+    target = _host_arrays.writable("out", out)
+    if target.shape != call.out_shape:
         raise ValueError(f"out has shape {target.shape}; expected {call.out_shape}")
+    if target.size and any(
+        n > 1 and not step for n, step in zip(target.shape, target.strides, strict=True)
+    ):
+        raise ValueError("out is broadcast, so it overlaps itself; expected distinct elements")
+    return target
+
+
+def _into(
+    target: NDArray[Any] | None, call: Call, source: NDArray[Any], forward: bool, threads: int
+) -> NDArray[Any]:
+    """Runs the plan, straight into `target` if it can, and otherwise casting as NumPy does."""
     if target is not None and target.dtype == call.out_dtype:
-        with contextlib.suppress(ValueError):  # It overlaps the input.
+        is_same = source.__array_interface__ == target.__array_interface__
+        if is_same or not np.may_share_memory(source, target):
             call.plan.run_on_host(forward, threads, source, target)
             return target
     result = _host_arrays.empty(call.out_shape, call.out_dtype)
@@ -84,22 +94,25 @@ def _run(
     has_no_axes = axes == () or (
         axes is None and (lengths == () or (lengths is None and not values.ndim))
     )
-    if has_no_axes and transform.kind != REAL and not lengths and out is None:
+    if has_no_axes and transform.kind != REAL and not lengths:
         working_dtype(values.dtype)
         norm_code(norm)
-        return x
+        if out is not None:
+            np.copyto(_host_arrays.writable("out", out), values, "same_kind")
+        return _host_arrays.like(x, values.copy()) if out is None else out
     call = _call_for(transform, values, lengths, axes, norm)
+    target = None if out is None else _checked_out(out, call)
     if transform.kind in (COSINE, SINE) and values.dtype.kind == "c":
         result = _host_arrays.empty(call.out_shape, np.result_type(call.out_dtype, np.complex64))
         for part, into in (values.real, result.real), (values.imag, result.imag):
             call.plan.run_on_host(transform.forward, threads, call.fit(part), into)
-        if out is not None:
-            np.copyto(_host_arrays.writable("out", out), result, "same_kind")
+        if target is not None:
+            np.copyto(target, result, "same_kind")
     else:
         source = call.fit(values)
         if transform.hermitian and not transform.forward:
             source = source.conj()
-        result = _into(out, call, source, transform.forward, threads)
+        result = _into(target, call, source, transform.forward, threads)
         if transform.hermitian and transform.forward:
             np.conjugate(result, out=result)
     return _host_arrays.like(x, result) if out is None else out

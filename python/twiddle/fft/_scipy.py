@@ -8,7 +8,7 @@ import numpy as np
 
 from twiddle import _gpu_arrays
 from twiddle.fft import _fourier, _trigonometric
-from twiddle.fft._call import LongDoubleError
+from twiddle.fft._call import MOST_AXES, LongDoubleError
 
 
 class _Backend:
@@ -28,7 +28,7 @@ class _Backend:
         if function is None or kwargs.pop("plan", None) is not None:
             return NotImplemented
         x, *rest = args or [kwargs.pop("x")]
-        if _gpu_arrays.is_on_gpu(x):
+        if _gpu_arrays.is_on_gpu(x) or np.ndim(x) > MOST_AXES:
             return NotImplemented
         # `scipy.fft.set_workers` applies, once it asks for more than SciPy's own default of one.
         workers = sys.modules["scipy.fft"].get_workers()

@@ -12,6 +12,7 @@ namespace {
 /// far longer, since one alone would be gathered element by element.
 constexpr Index kMostTileBytesForRows = Index{16} << 10;
 constexpr Index kMostTileBytesForRaggedRows = Index{48} << 10;
+constexpr Index kMostTileBytesForFewColumns = Index{256} << 10;
 constexpr Index kMostTileBytesForColumns = Index{4} << 20;
 
 }  // namespace
@@ -46,9 +47,12 @@ std::unique_ptr<AxisTransform> make_fourier_axis(const AxisProblem& problem) {
   const bool folds = rows.has_value();
   const bool is_ragged = rows && (*rows % lanes != 0 || points / *rows % lanes != 0);
   // Without a fold the alternative is Bluestein's, at several times the work.
-  const Index most_bytes = !folds || problem.abreast > 1 ? kMostTileBytesForColumns
-                           : is_ragged                   ? kMostTileBytesForRaggedRows
-                                                         : kMostTileBytesForRows;
+  const bool tiles_are_small_share = problem.signals >= 4 * kTilesAbreast * lanes;
+  const Index most_bytes = !folds || (problem.abreast > 1 && tiles_are_small_share)
+                               ? kMostTileBytesForColumns
+                           : problem.abreast > 1 ? kMostTileBytesForFewColumns
+                           : is_ragged           ? kMostTileBytesForRaggedRows
+                                                 : kMostTileBytesForRows;
   const bool is_long = tile_bytes > most_bytes || largest_factor(points) > kLargestPrimeInTile;
   const bool is_few = !fills_lanes && (folds || points > lanes * lanes * 4);
   return is_long || is_few ? make_serial_axis<T>(problem) : make_lanes_axis<T>(problem);
