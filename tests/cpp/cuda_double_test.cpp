@@ -141,7 +141,8 @@ TEST(Cuda, DropsPlansAndArraysWithoutAWaitButNotWithoutLimit) {
 TEST(Cuda, FreesWhatItTookWhenARunIsOutOfMemory) {
   const std::vector<float> samples = noise(480000);
   const auto bytes_in_use = [] {  // Running out frees what was put aside.
-    EXPECT_THROW(Buffer(Index{1} << 40, 1, kCuda), Error);
+    for (const int index : {0, 1})
+      EXPECT_THROW(Buffer(Index{1} << 40, 1, Device::cuda(index)), Error);
     return counters().bytes_in_use;
   };
   bytes_in_use();  // The plan then lies at the start of memory.

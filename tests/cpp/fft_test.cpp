@@ -259,6 +259,7 @@ TEST(Fft, ComputesCosineAndSineTransforms) {
 
 TEST(Fft, PlansRunsAndDropsOnManyThreadsAtOnce) {
   std::vector<std::jthread> callers;
+  callers.reserve(16);
   for (Index caller = 0; caller < 16; ++caller) {
     callers.emplace_back([caller] {
       for (const Index length : {60 + caller, 1000 + caller, 140'000 + 64 * caller}) {

@@ -1,5 +1,6 @@
 #include "memory.h"
 
+#include <bit>
 #include <cstring>
 #include <map>
 
@@ -63,8 +64,7 @@ Address allocation_of(Address address, std::size_t bytes) {
 
 char* on_host(Address address, std::size_t bytes) {
   if (allocation_of(address, bytes) == 0) throw Fault(kInvalidValue, "a copy is out of bounds");
-  return reinterpret_cast<char*>(address +
-                                 host_minus_device());  // NOLINT(performance-no-int-to-ptr)
+  return std::bit_cast<char*>(address + host_minus_device());
 }
 
 }  // namespace cuda_double::memory

@@ -1,6 +1,7 @@
 #include "gpu/webgpu/instance.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/check.h"
 
@@ -49,8 +50,9 @@ std::vector<Adapter> find_adapters(const Api& api) {
   std::vector<Adapter> adapters(handles.size());
   std::ranges::transform(handles, adapters.begin(),
                          [&](Handle handle) { return describe(api, handle); });
-  std::ranges::stable_sort(adapters, {}, [](const Adapter& adapter) {
-    return std::pair(adapter.info.is_software, !adapter.is_discrete);
+  std::ranges::sort(adapters, {}, [&](const Adapter& adapter) {
+    return std::tuple(adapter.info.is_software, !adapter.is_discrete,
+                      std::ranges::find(handles, adapter.handle));
   });
   int index = 0;
   for (Adapter& adapter : adapters) adapter.info.device.index = index++;
