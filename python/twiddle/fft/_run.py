@@ -29,12 +29,15 @@ _calls = cache.calls
 def _thread_count(workers: int | None) -> int:
     if workers is None:
         return 0
-    count, cpus = operator.index(workers), os.cpu_count() or 1
+    count = operator.index(workers)
+    if count > 0:
+        return min(count, 1024)
+    cpus = os.cpu_count() or 1  # This reads a file, and so takes longer than a short transform.
     if count == 0:
         raise ValueError("workers must not be zero")
     if count < -cpus:
         raise ValueError(f"workers value out of range; got {count}, must not be less than {-cpus}")
-    return min(count, 1024) if count > 0 else cpus + 1 + count
+    return cpus + 1 + count
 
 
 def _call_for(
@@ -147,7 +150,7 @@ def along_axis(
         # The usual call, which for a short signal costs little more than these lines.
         call = _call_for(transform, x, None, axes, norm)
         if call.is_direct and x.flags.carray:
-            result = (np.empty if x.size <= 1024 else _host_arrays.empty)(
+            result = (np.empty if x.size <= 4096 else _host_arrays.empty)(
                 call.out_shape, call.out_dtype
             )
             call.plan.run_on_host(transform.forward, threads, x, result)
