@@ -68,7 +68,8 @@ bench: test-build
 	@mkdir -p out
 	build/test/bench/bench_fftw --json out/fftw.json
 	$(VENV)/bin/twiddle bench --threads 1,2 --json out/native.json
-	$(PYTHON) -m twiddle.bench --native out/native.json --json out/bench.json --html out/bench.html
+	$(PYTHON) -m twiddle.bench --native out/native.json --native out/fftw.json \
+	  --json out/bench.json --html out/bench.html
 
 clean:
 	rm -rf build out

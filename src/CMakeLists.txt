@@ -23,10 +23,14 @@ add_library(twiddle STATIC
   fft/cpu/convolution.cpp
   fft/cpu/fold.cpp
   fft/cpu/lanes_axis.cpp
+  fft/cpu/mirrored.cpp
+  fft/cpu/odd_real.cpp
   fft/cpu/schedule.cpp
   fft/cpu/serial_axis.cpp
+  fft/cpu/signal_transform.cpp
   fft/cpu/tables.cpp
-  fft/cpu/trigonometric_axis.cpp
+  fft/cpu/trigonometric.cpp
+  fft/cpu/wired_axis.cpp
   fft/gpu/backend.cpp
   fft/gpu/group_transform.cpp
   fft/gpu/kernels.cpp

@@ -34,7 +34,31 @@ Strides strides_of(const nb::ndarray<nb::ro>& array) {
   return strides;
 }
 
+/// Lends a `Buffer` in host memory to NumPy, which keeps it alive.
+int lend(PyObject* self, Py_buffer* view, int flags) {
+  const Buffer& buffer = *nb::inst_ptr<Buffer>(self);
+  if (!buffer.device().is_cpu()) {
+    PyErr_SetString(PyExc_BufferError, "the buffer is on a GPU");
+    return -1;
+  }
+  return PyBuffer_FillInfo(view, self, buffer.data(), buffer.bytes(), 0, flags);
+}
+
+const std::array<PyType_Slot, 2> kBufferSlots{
+    {{Py_bf_getbuffer, reinterpret_cast<void*>(lend)}, {0, nullptr}}};
+
 }  // namespace
+
+HostArray::HostArray(const Shape& shape, const nb::handle& dtype, Index element_bytes) {
+  static const nb::handle ndarray =
+      nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
+  Buffer buffer(shape.elements(), element_bytes, Device::cpu());
+  data = buffer.data();
+  const auto extents = nb::steal(PyTuple_New(shape.rank()));
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    PyTuple_SET_ITEM(extents.ptr(), axis, nb::int_(shape[axis]).release().ptr());
+  object = ndarray(extents, dtype, std::move(buffer));
+}
 
 Tensor::Tensor(nb::ndarray<nb::ro> array)
     : owner(std::move(array)),
@@ -44,9 +68,8 @@ Tensor::Tensor(nb::ndarray<nb::ro> array)
            device_of(owner.device_type(), owner.device_id())) {}
 
 void bind_arrays(nb::module_& module) {
-  module.def("aligned_bytes", [](Index count) {
-    const Array<std::uint8_t> bytes({count});
-    return to_numpy(std::span(bytes.data(), count), keep(bytes.buffer()));
+  module.def("empty", [](const std::vector<Index>& shape, nb::handle dtype, Index element_bytes) {
+    return HostArray(Shape(shape), dtype, element_bytes).object;
   });
 
   nb::class_<Tensor>(module, "Tensor")
@@ -66,7 +89,7 @@ void bind_arrays(nb::module_& module) {
           [](const Tensor& self, const Tensor& to) { copy_untyped(self.view, to.view, {}); },
           nb::call_guard<nb::gil_scoped_release>());
 
-  nb::class_<Buffer>(module, "Buffer")
+  nb::class_<Buffer>(module, "Buffer", nb::type_slots(kBufferSlots.data()))
       .def(
           "__init__",
           [](Buffer* self, Index bytes, std::string_view device) {

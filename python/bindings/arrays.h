@@ -24,6 +24,14 @@ struct Tensor {
   UntypedView view;
 };
 
+/// A new NumPy array, aligned to a cache line.
+struct HostArray {
+  HostArray(const Shape& shape, const nb::handle& dtype, Index element_bytes);
+
+  nb::object object;
+  std::byte* data;
+};
+
 inline Stream stream_of(std::uintptr_t handle) { return {std::bit_cast<void*>(handle)}; }
 
 /// A Python object that owns `value`, to keep an array's memory alive.

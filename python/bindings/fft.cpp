@@ -6,10 +6,35 @@
 #include "fft/plan_state.h"
 
 namespace twiddle::python {
+namespace {
+
+using fft::Direction;
+using fft::detail::PlanState;
+
+/// From a C-ordered array of the plan's shape and type to a new one. This skips DLPack, which
+/// takes longer than a short transform.
+nb::object run_dense(const PlanState& plan, bool forward, int threads, nb::handle in,
+                     nb::handle out_dtype, Index out_element_bytes) {
+  Py_buffer source;
+  if (PyObject_GetBuffer(in.ptr(), &source, PyBUF_ND) != 0) throw nb::python_error();
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> held(&source, PyBuffer_Release);
+  Shape in_shape;
+  for (const Index extent : std::span(source.shape, source.ndim)) in_shape.push_back(extent);
+  const Shape& out_shape = forward ? plan.spectrum_shape : plan.problem.shape;
+  const HostArray out(out_shape, out_dtype, out_element_bytes);
+  {
+    const nb::gil_scoped_release unlocked;
+    plan.run(
+        forward ? Direction::forward : Direction::inverse,
+        {static_cast<std::byte*>(source.buf), Layout(in_shape), source.itemsize, Device::cpu()},
+        {out.data, Layout(out_shape), out_element_bytes, Device::cpu()}, {.threads = threads});
+  }
+  return out.object;
+}
+
+}  // namespace
 
 void bind_fft(nb::module_& module) {
-  using fft::Direction;
-  using fft::detail::PlanState;
   static constexpr auto kRun = [](const PlanState& self, bool forward, int threads,
                                   const Tensor& in, const Tensor& out, std::uintptr_t stream) {
     const nb::gil_scoped_release unlocked;
@@ -33,6 +58,7 @@ void bind_fft(nb::module_& module) {
               nb::ndarray<nb::ro> out) {
              kRun(self, forward, threads, Tensor(std::move(in)), Tensor(std::move(out)), 0);
            })
+      .def("run_dense", run_dense)
       .def_prop_ro("table_bytes", [](const PlanState& self) { return self.backend->table_bytes(); })
       .def_prop_ro("spectrum_shape",
                    [](const PlanState& self) {

@@ -58,10 +58,9 @@ def writable(name: str, array: Any) -> NDArray[Any]:
 
 def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Aligned to a cache line, which JAX needs in order to adopt the memory."""
-    size = math.prod(shape) * dtype.itemsize
-    if size > sys.maxsize:
+    if math.prod(shape) * dtype.itemsize > sys.maxsize:
         raise MemoryError(f"cannot allocate an array of shape {shape}")
-    return np.ndarray(shape, dtype, _core.aligned_bytes(size))
+    return _core.empty(shape, dtype, dtype.itemsize)
 
 
 def like(model: Any, result: NDArray[Any]) -> Any:

@@ -17,16 +17,6 @@ OffsetRange offset_range(const Layout& layout);
 /// The layout of one item, whose axes are those from `first_axis` on.
 Layout trailing(const Layout& layout, int first_axis);
 
-/// The offset of item `item` when the first `axes` axes are counted through in C order.
-inline Index item_offset(const Layout& layout, int axes, Index item) {
-  Index offset = 0;
-  for (int axis = axes - 1; axis > 0; --axis) {
-    offset += item % layout.shape()[axis] * layout.strides()[axis];
-    item /= layout.shape()[axis];
-  }
-  return axes > 0 ? offset + item * layout.strides()[0] : 0;
-}
-
 /// Refuses an output whose shape is not `expected`, or whose elements may share an address.
 void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected);
 

@@ -5,6 +5,9 @@
 
 namespace twiddle {
 
+/// More tasks than threads, so that a slow core holds up little.
+inline constexpr Index kTasksPerThread = 4;
+
 /// Calls `body(task, slot)` once for each task in [0, tasks), on up to `threads` threads of which
 /// the caller is one. `slot` is below `threads` and no two threads hold the same one, so it can
 /// index scratch. The first exception stops the remaining tasks and is thrown again here.

@@ -1,3 +1,4 @@
+#include "core/batch.h"
 #include "core/layout.h"
 #include "support.h"
 
@@ -22,7 +23,9 @@ TEST(View, FollowsItsStrides) {
   std::vector<int> memory = {0, 1, 2, 3, 4, 5};
   const View<int> flipped(&memory[2], {3, 2}, {-1, 3});
   EXPECT_EQ(flipped(2, 1), 3);
-  EXPECT_EQ(item_offset(flipped, 2, 5), 1);
+  Batch batch;
+  for (const int axis : {0, 1}) batch.add_axis(flipped, flipped, axis);
+  EXPECT_EQ(batch.offsets(5).in, 1);
   EXPECT_EQ(offset_range(flipped).begin, -2);
   EXPECT_EQ(offset_range(flipped).end, 4);
   EXPECT_FALSE(flipped.is_dense());

@@ -32,5 +32,10 @@ scipy.fft.set_global_backend(Counting)
 scipy.fft.register_backend("scipy")
 
 
+def pytest_runtest_setup():
+    """A few tests draw unseeded data, and then fail about once in a thousand runs on SciPy itself."""
+    np.random.seed(0)  # noqa: NPY002
+
+
 def pytest_unconfigure():
     Path(os.environ["TALLY"]).write_text(json.dumps(tally))

@@ -129,7 +129,9 @@ def test_the_cases_that_others_got_wrong():
         fft.fft([1], 2**39 + 7)
 
 
-@pytest.mark.parametrize("shape", [(20, 60), (3, 1000), (2, 4099), (2, 1001), (1, 2**16)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(20, 60), (3, 1000), (2, 4099), (2, 1001), (2, 3**9), (1, 2**16)], ids=str
+)
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft", "dct"])
 def test_any_layout_gives_the_bits_of_a_clean_copy(name, shape):
     function = getattr(fft, name)
@@ -148,7 +150,7 @@ def test_any_layout_gives_the_bits_of_a_clean_copy(name, shape):
 
 
 @pytest.mark.parametrize(
-    "shape", [(2**18,), (500 * 501,), (131101,), (300, 1000), (67, 64, 63)], ids=str
+    "shape", [(2**18,), (500 * 501,), (3**12,), (131101,), (300, 1000), (67, 64, 63)], ids=str
 )
 def test_any_number_of_threads_gives_the_same_bits(shape):
     x = uniform(shape, np.float32)
@@ -178,6 +180,19 @@ def test_long_cosine_and_sine_transforms_have_small_tables(kind):
     assert distance(fft.dct(x, kind), exact("dct", x, kind)) <= 6e-16
     assert cache.bytes < 2 * x.nbytes  # Type 1 transforms twice the length.
     assert distance(fft.idst(x[2:], kind), exact("idst", x[2:], kind)) <= 12e-16
+
+
+@pytest.mark.parametrize("kind", [1, 2, 3, 4])
+@pytest.mark.parametrize("name", ["dct", "dst"])
+def test_cosine_and_sine_transforms_by_every_method(name, kind):
+    ends = 0 if kind > 1 else 1 if name == "dct" else -1
+    for n in [*range(2, 70), 1001, 4100, 3**8, 5 * 4099, 70 * 98, 3**5 * 7**3, 2**15 * 3]:
+        for dtype, norm in (np.float32, None), (np.float64, "ortho"):
+            x = uniform((2, n + ends), dtype)
+            expected = exact(name, x, kind, norm=norm)
+            y = getattr(fft, name)(x, kind, norm=norm)
+            assert distance(y, expected) <= limit(dtype, n), (n, dtype)
+            assert_array_equal(getattr(fft, name)(x, kind, norm=norm, workers=3, out=x), y)
 
 
 def test_the_back_end_takes_what_scipy_takes():
@@ -216,6 +231,32 @@ def test_the_cache_keeps_to_its_limit_under_many_threads():
         assert (len(cache.calls), cache.bytes) == (0, 0)
     finally:
         fft.set_cache_limit(previous)
+
+
+def test_many_lengths_near_a_million_stay_under_the_limit_of_the_cache():
+    result = python(
+        """
+import ctypes, numpy as np
+from pathlib import Path
+from twiddle import fft
+
+def resident_bytes():
+    ctypes.CDLL(None).malloc_trim(0)
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
+
+x = np.ones(2**20 + 200, np.complex64)
+before = resident_bytes()
+for n in range(2**20, 2**20 + 200):
+    assert abs(fft.fft(x[:n])[0] / n - 1) < 1e-6
+full = resident_bytes()
+fft.clear_cache()
+print(full - resident_bytes(), resident_bytes() - before)
+"""
+    )
+    assert result.returncode == 0, result.stderr
+    plans, scratch = map(int, result.stdout.split())
+    assert 128 << 20 < plans <= 256 << 20
+    assert scratch <= 32 << 20
 
 
 def test_a_threaded_transform_runs_again_after_fork():

@@ -74,7 +74,13 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--forward-only", action="store_true", help="leave out inverse transforms")
     add("--json", metavar="FILE", help="write the report; - is standard output")
     add("--html", metavar="FILE", help="write a page with charts")
-    add("--native", metavar="FILE", help="merge a report from `twiddle bench --json`")
+    add(
+        "--native",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="merge a report from `twiddle bench --json`; may be repeated",
+    )
     options = parser.parse_intermixed_args(arguments)
     if unknown := set(options.kernels) - KERNELS.keys():
         parser.error(f"kernel is {min(unknown)!r}; expected one of: {', '.join(KERNELS)}")
@@ -96,9 +102,9 @@ def _measure(options: argparse.Namespace) -> _core.Report:
     start = time.perf_counter()
     report = json.loads(_core.Report.start(options.iters, options.warmup, options.seed).to_json())
     report["versions"]["python"] = platform.python_version()
-    if options.native is not None:
-        native = json.loads(_core.Report.read(options.native).to_json())
-        report["rows"] = native["rows"]
+    for path in options.native:
+        native = json.loads(_core.Report.read(path).to_json())
+        report["rows"] += native["rows"]
         for section in ("machine", "versions"):
             for name, value in native[section].items():
                 same = report[section].get(name, value) == value

@@ -12,7 +12,7 @@ _ENTRY_BYTES = 4096  # What an entry costs beyond its tables.
 
 
 class _Cache:
-    """Least recently used first. A hit takes no lock."""
+    """Oldest first, with a second chance for those in use. A hit takes no lock."""
 
     def __init__(self) -> None:
         self.calls: OrderedDict[Hashable, Call] = OrderedDict()
@@ -32,8 +32,14 @@ class _Cache:
 
     def trim(self, limit: int) -> None:
         with self._lock:
+            chances = len(self.calls)
             while self.calls and self.bytes > limit:
-                self.bytes -= self.calls.popitem(last=False)[1].plan.table_bytes + _ENTRY_BYTES
+                key, call = next(iter(self.calls.items()))
+                if call.was_used and chances > 0:
+                    call.was_used, chances = False, chances - 1
+                    self.calls.move_to_end(key)
+                else:
+                    self.bytes -= self.calls.pop(key).plan.table_bytes + _ENTRY_BYTES
 
 
 cache = _Cache()

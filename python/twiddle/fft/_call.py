@@ -57,7 +57,7 @@ def as_integers(name: str, values: Any) -> Shape | None:
         ) from None
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(slots=True)
 class Call:
     plan: _core.FftPlan
     in_shape: Shape
@@ -66,6 +66,8 @@ class Call:
     out_dtype: np.dtype[Any]
     is_direct: bool
     """Whether the array that this was made for can go to the plan as it is."""
+    was_used: bool = False
+    """Since the cache last thought of dropping it."""
 
     def fit(self, x: NDArray[Any]) -> NDArray[Any]:
         """`x`, cut or filled with zeros to the plan's shape, and of its type."""

@@ -45,12 +45,12 @@ def _call_for(
 ) -> Call:
     key = transform, x.shape, x.dtype, lengths, axes, norm
     try:
-        _calls.move_to_end(key)
-        return _calls[key]
+        call = _calls[key]
     except (KeyError, TypeError):
-        pass
-    call = make_call(transform, x, lengths, axes, norm)
-    cache.add(key, call)
+        call = make_call(transform, x, lengths, axes, norm)
+        cache.add(key, call)
+    else:
+        call.was_used = True
     return call
 
 
@@ -150,11 +150,8 @@ def along_axis(
         # The usual call, which for a short signal costs little more than these lines.
         call = _call_for(transform, x, None, axes, norm)
         if call.is_direct and x.flags.carray:
-            result = (np.empty if x.size <= 4096 else _host_arrays.empty)(
-                call.out_shape, call.out_dtype
-            )
-            call.plan.run_on_host(transform.forward, threads, x, result)
-            return result
+            dtype = call.out_dtype
+            return call.plan.run_dense(transform.forward, threads, x, dtype, dtype.itemsize)
     if n is not None and operator.index(n) < 1:
         raise ValueError(f"invalid number of data points ({n}) specified")
     return _run(transform, x, None if n is None else (operator.index(n),), axes, norm, threads, out)

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "audio/cpu/kernels.h"
+#include "core/batch.h"
 #include "core/integer.h"
-#include "core/layout.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
@@ -47,8 +47,6 @@ namespace {
 
 /// About 50 microseconds of work: less does not repay waking a thread.
 constexpr Index kLeastSamplesPerThread = Index{1} << 17;
-/// More tasks than threads, so that a slow core holds up little.
-constexpr Index kTasksPerThread = 4;
 
 /// Each clip is cut into `pieces` tasks of `piece_frames`.
 struct Division {
@@ -69,6 +67,8 @@ class CpuBackend final : public Backend {
   void run(const View<const float>& samples, const View<float>& features,
            const RunOptions& options) const override {
     const int clip_axes = samples.rank() - 1;
+    Batch clips;
+    for (int axis = 0; axis < clip_axes; ++axis) clips.add_axis(samples, features, axis);
     const Framing framing = frame_clip(recipe_, samples.shape().back());
     const Division work = divide(samples.shape(), options.threads);
     const Scratch scratch(scratch_bytes(work), options.workspace);
@@ -77,19 +77,17 @@ class CpuBackend final : public Backend {
 
     const auto span_of = [&](Index task) {
       const Index begin = task % work.pieces * work.piece_frames;
-      return FeatureSpan{
-          .frame_zero = features.data() + item_offset(features, clip_axes, task / work.pieces),
-          .band_stride = features.strides()[clip_axes],
-          .frame_stride = features.strides()[clip_axes + 1],
-          .begin = begin,
-          .end = std::min(begin + work.piece_frames, framing.frames)};
+      return FeatureSpan{.frame_zero = features.data() + clips.offsets(task / work.pieces).out,
+                         .band_stride = features.strides()[clip_axes],
+                         .frame_stride = features.strides()[clip_axes + 1],
+                         .begin = begin,
+                         .end = std::min(begin + work.piece_frames, framing.frames)};
     };
     parallel_for(work.clips * work.pieces, work.threads, [&](Index task, int slot) {
-      const Clip clip{
-          .samples = samples.data() + item_offset(samples, clip_axes, task / work.pieces),
-          .stride = samples.strides().back(),
-          .framing = framing,
-          .pad_mode = recipe_.pad_mode};
+      const Clip clip{.samples = samples.data() + clips.offsets(task / work.pieces).in,
+                      .stride = samples.strides().back(),
+                      .framing = framing,
+                      .pad_mode = recipe_.pad_mode};
       const FeatureSpan span = span_of(task);
       const float peak = kernels_.log_mel(tables_, clip, span, slots + slot * slot_floats_);
       if (work.pieces == 1) {

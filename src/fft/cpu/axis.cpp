@@ -1,8 +1,9 @@
 #include "fft/cpu/axis.h"
 
 #include "core/integer.h"
+#include "fft/cpu/fold.h"
 #include "fft/cpu/kernels.h"
-#include "fft/cpu/signal_transform.h"
+#include "fft/cpu/wiring.h"
 
 namespace twiddle::fft {
 namespace {
@@ -43,7 +44,7 @@ std::unique_ptr<AxisTransform> make_fourier_axis(const AxisProblem& problem) {
       problem.is_real && problem.length % 2 == 0 ? problem.length / 2 : problem.length;
   const Index tile_bytes = points * 2 * lanes * Index{sizeof(T)};
   const bool fills_lanes = 4 * problem.signals >= 3 * lanes;
-  const std::optional<Index> rows = choose_fold(points, lanes);
+  const std::optional<Index> rows = choose_fold<T>(points);
   const bool folds = rows.has_value();
   const bool is_ragged = rows && (*rows % lanes != 0 || points / *rows % lanes != 0);
   // Without a fold the alternative is Bluestein's, at several times the work.
@@ -55,7 +56,10 @@ std::unique_ptr<AxisTransform> make_fourier_axis(const AxisProblem& problem) {
                                                  : kMostTileBytesForRows;
   const bool is_long = tile_bytes > most_bytes || largest_factor(points) > kLargestPrimeInTile;
   const bool is_few = !fills_lanes && (folds || points > lanes * lanes * 4);
-  return is_long || is_few ? make_serial_axis<T>(problem) : make_lanes_axis<T>(problem);
+  if (!is_long && !is_few) return make_lanes_axis<T>(problem);
+  return problem.is_real && problem.length % 2 == 1
+             ? make_streamed_axis<T>(problem, wire_odd_real<T>(problem.length))
+             : make_serial_axis<T>(problem);
 }
 
 template std::unique_ptr<AxisTransform> make_fourier_axis<float>(const AxisProblem&);

@@ -9,8 +9,14 @@
 
 namespace twiddle::fft {
 
-/// More tasks than threads, so that a slow core holds up little.
-inline constexpr Index kTasksPerThread = 4;
+/// One signal's elements. `step` counts scalars, and a complex element starts with its real part.
+template <class T>
+struct Line {
+  T* data;
+  Index step;
+
+  T& operator[](Index j) const { return data[j * step]; }
+};
 
 /// The choice of method looks at the shape alone, so any strides give the same bits.
 struct AxisProblem {
@@ -25,6 +31,14 @@ struct AxisProblem {
   Index bins() const { return is_real ? length / 2 + 1 : length; }
   /// The other axes.
   Batch batch(const Layout& in, const Layout& out) const;
+
+  /// The signal that starts at element `offset`.
+  template <class T>
+  Line<T> line(const UntypedView& view, Index offset) const {
+    const Index scalars = view.element_bytes == sizeof(T) ? 1 : 2;
+    return {reinterpret_cast<T*>(view.data) + offset * scalars,
+            view.layout.strides()[axis] * scalars};
+  }
 };
 
 struct AxisCall {
@@ -48,7 +62,7 @@ class AxisTransform {
   virtual std::string describe() const = 0;
 };
 
-/// Picks between the next two.
+/// Picks the method.
 template <class T>
 std::unique_ptr<AxisTransform> make_fourier_axis(const AxisProblem& problem);
 
@@ -56,13 +70,12 @@ std::unique_ptr<AxisTransform> make_fourier_axis(const AxisProblem& problem);
 template <class T>
 std::unique_ptr<AxisTransform> make_lanes_axis(const AxisProblem& problem);
 
-/// One signal at a time, spread over the lanes.
+/// One signal at a time, spread over the lanes. A real one has an even length.
 template <class T>
 std::unique_ptr<AxisTransform> make_serial_axis(const AxisProblem& problem);
 
-/// The cosine or sine transform that `whole` describes.
+/// The cosine or sine transform of type 1 that `whole` describes.
 template <class T>
-std::unique_ptr<AxisTransform> make_trigonometric_axis(const AxisProblem& problem,
-                                                       const Problem& whole);
+std::unique_ptr<AxisTransform> make_mirrored_axis(const AxisProblem& problem, const Problem& whole);
 
 }  // namespace twiddle::fft

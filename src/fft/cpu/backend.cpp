@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "core/scratch.h"
 #include "core/thread_count.h"
-#include "fft/cpu/axis.h"
+#include "fft/cpu/wiring.h"
 #include "simd/isa.h"
 
 namespace twiddle::fft {
@@ -18,7 +18,9 @@ constexpr Index kLeastPointsPerThread = Index{1} << 16;
 template <class T>
 std::unique_ptr<AxisTransform> make_pass(const Problem& problem, int axis) {
   if (problem.kind == Kind::cosine || problem.kind == Kind::sine) {
-    return make_trigonometric_axis<T>(AxisProblem::of(problem.shape, axis, false), problem);
+    const AxisProblem along = AxisProblem::of(problem.shape, axis, false);
+    if (problem.type == 1) return make_mirrored_axis<T>(along, problem);
+    return make_wired_axis<T>(along, wire_trigonometric<T>(problem, along.length));
   }
   const bool is_real = problem.kind == Kind::real && axis == problem.axes.back();
   return make_fourier_axis<T>(

@@ -1,4 +1,5 @@
-// One signal as a matrix: Bailey's four steps, in two passes over memory.
+#include "fft/cpu/fold.h"
+
 #include <cmath>
 
 #include <fmt/core.h>
@@ -6,8 +7,6 @@
 #include "core/integer.h"
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "fft/cpu/axis.h"
-#include "fft/cpu/signal_transform.h"
 #include "fft/root_table.h"
 
 namespace twiddle::fft {
@@ -15,6 +14,10 @@ namespace {
 
 /// With its twiddles, its middle and its output, a signal this large fills a second-level cache.
 constexpr Index kMostShortBytes = Index{128} << 10;
+
+/// With as many rows as lanes, the first pass stays in registers. The rest is then one tile as
+/// large as the signal, which has to fit the first-level cache.
+constexpr Index kMostBytesInOneTile = Index{32} << 10;
 
 /// Passes over the tile, counting idle lanes, and a little for each that outgrows the first-level
 /// cache.
@@ -25,84 +28,33 @@ double cost_of(Index length, Index others, Index lanes) {
 }
 
 template <class T>
-class Fold final : public SignalTransform<T> {
- public:
-  Fold(Index rows, Index columns)
-      : tables_(rows, columns),
-        middle_size_(tiles_size(tables_.across, ceil_div(rows, kernels_.lanes))),
-        slot_size_(tiles_size(tables_.down, tables_.is_long ? kTilesAbreast : 1)) {}
+Index tiles_size(const Tables<T>& tables, Index count, Index lanes) {
+  return round_up(count * tile_pitch(tables) * 2 * lanes, kAlignment / Index{sizeof(T)});
+}
 
-  void run(Scaling<T> scaling, Signal<const T> in, Signal<T> out, int threads,
-           T* scratch) const override {
-    for_blocks(tables_.across.schedule.length, threads, [&](Blocks blocks, int slot) {
-      kernels_.fold_columns(tables_, scaling.direction, in, blocks, scratch,
-                            scratch + middle_size_ + slot * slot_size_);
-    });
-    for_blocks(tables_.down.schedule.length, threads, [&](Blocks blocks, int /*slot*/) {
-      kernels_.fold_rows(tables_, scaling, out, blocks, scratch);
-    });
-  }
-
-  Index scratch_size(int threads) const override { return middle_size_ + threads * slot_size_; }
-
-  Index table_bytes() const override {
-    return tables_.down.bytes() + tables_.across.bytes() + bytes_of(tables_.lane_twiddles) +
-           bytes_of(tables_.block_twiddles);
-  }
-
-  std::string describe() const override {
-    return fmt::format("folded into [{}] by [{}]", to_string(tables_.down.schedule),
-                       to_string(tables_.across.schedule));
-  }
-
- private:
-  Index tiles_size(const Tables<T>& tables, Index count) const {
-    return round_up(count * tile_pitch(tables) * 2 * kernels_.lanes, kAlignment / Index{sizeof(T)});
-  }
-
-  /// A ragged block writes what its neighbour does, so the two stay in one task.
-  template <class Body>
-  void for_blocks(Index extent, int threads, const Body& body) const {
-    const Index all = ceil_div(extent, kernels_.lanes);
-    if (threads == 1) return body(Blocks{0, all}, 0);
-    const Index whole = extent / kernels_.lanes;
-    const Index share = round_up(ceil_div(whole, kTasksPerThread * threads), kTilesAbreast);
-    parallel_for(ceil_div(whole, share), threads, [&](Index task, int slot) {
-      const Index end = (task + 1) * share;
-      body(Blocks{task * share, end < whole ? end : all}, slot);
-    });
-  }
-
-  const FftKernels<T>& kernels_ = fft_kernels<T>();
-  FoldTables<T> tables_;
-  Index middle_size_;
-  Index slot_size_;
-};
+/// A ragged block writes what its neighbour does, so the two stay in one task.
+template <class Body>
+void for_blocks(Index extent, Index width, int threads, const Body& body) {
+  const Index all = ceil_div(extent, width);
+  if (threads == 1) return body(Blocks{0, all}, 0);
+  const Index whole = extent / width;
+  const Index share = round_up(ceil_div(whole, kTasksPerThread * threads), kTilesAbreast);
+  parallel_for(ceil_div(whole, share), threads, [&](Index task, int slot) {
+    const Index end = (task + 1) * share;
+    body(Blocks{task * share, end < whole ? end : all}, slot);
+  });
+}
 
 }  // namespace
 
 template <class T>
-FoldTables<T>::FoldTables(Index rows, Index columns)
-    : down(rows),
-      across(columns),
-      is_long(rows * columns * 2 * Index{sizeof(T)} > kMostShortBytes) {
-  const Index lanes = fft_kernels<T>().lanes;
-  const Index blocks = ceil_div(columns, lanes);
-  if (is_long) block_twiddles.reserve(blocks * rows);
-  const RootTable<T> root(rows * columns);
-  for (Index block = 0; block < blocks; ++block) {
-    const Index first = std::min(block * lanes, columns - lanes);
-    for (Index row = 0; row < rows; ++row) {
-      if (is_long) block_twiddles.push_back(root(row * first));
-      if (is_long && block > 0) continue;
-      for (Index lane = 0; lane < lanes; ++lane)
-        lane_twiddles.push_back(root(row * (first + lane)));
-    }
-  }
-}
-
-std::optional<Index> choose_fold(Index length, Index lanes) {
+std::optional<Index> choose_fold(Index length, bool is_real) {
   if (largest_factor(length) > kLargestPrimeInTile) return std::nullopt;
+  const Index lanes = (is_real ? 2 : 1) * fft_kernels<T>().lanes;
+  if (!is_real && length % lanes == 0 && length >= lanes * lanes &&
+      length * Index{sizeof(Root<T>)} <= kMostBytesInOneTile) {
+    return lanes;
+  }
   std::optional<Index> best;
   double least = 0;
   for (Index rows = lanes; rows * rows <= length; ++rows) {
@@ -116,11 +68,60 @@ std::optional<Index> choose_fold(Index length, Index lanes) {
 }
 
 template <class T>
-std::unique_ptr<SignalTransform<T>> make_fold(Index rows, Index columns) {
-  return std::make_unique<Fold<T>>(rows, columns);
+FoldTables<T>::FoldTables(Index all_rows, Index columns, bool is_real)
+    : down(all_rows),
+      across(columns),
+      rows(is_real ? all_rows / 2 + 1 : all_rows),
+      spacing(is_real ? 2 : 1),
+      is_long(rows * columns * 2 * Index{sizeof(T)} > kMostShortBytes) {
+  const Index lanes = fft_kernels<T>().lanes;
+  const Index width = spacing * lanes;
+  const Index parts = spacing * ceil_div(columns, width);
+  if (is_long) block_twiddles.reserve(parts * rows);
+  const RootTable<T> root(all_rows * columns);
+  for (Index part = 0; part < parts; ++part) {
+    const Index first = std::min(part / spacing * width, columns - width) + part % spacing;
+    first_columns.push_back(first);
+    for (Index row = 0; row < rows; ++row) {
+      if (is_long) block_twiddles.push_back(root(row * first));
+      if (is_long && part > 0) continue;
+      for (Index lane = 0; lane < lanes; ++lane)
+        lane_twiddles.push_back(root(row * (first + spacing * lane)));
+    }
+  }
 }
 
-template std::unique_ptr<SignalTransform<float>> make_fold(Index, Index);
-template std::unique_ptr<SignalTransform<double>> make_fold(Index, Index);
+template <class T>
+Fold<T>::Fold(Index rows, Index columns, bool is_real)
+    : tables_(rows, columns, is_real),
+      middle_size_(tiles_size(tables_.across, ceil_div(tables_.rows, lanes_), lanes_)),
+      slot_size_(tiles_size(tables_.down, tables_.tiles_abreast() + (is_real ? 1 : 0), lanes_)) {}
+
+template <class T>
+void Fold<T>::run(ColumnPass columns, RowPass rows, int threads, T* scratch) const {
+  for_blocks(tables_.across.schedule.length, tables_.spacing * lanes_, threads,
+             [&](Blocks blocks, int slot) {
+               columns(blocks, scratch, scratch + middle_size_ + slot * slot_size_);
+             });
+  for_blocks(tables_.rows, lanes_, threads,
+             [&](Blocks blocks, int /*slot*/) { rows(blocks, scratch); });
+}
+
+template <class T>
+Index Fold<T>::table_bytes() const {
+  return tables_.down.bytes() + tables_.across.bytes() + bytes_of(tables_.lane_twiddles) +
+         bytes_of(tables_.block_twiddles);
+}
+
+template <class T>
+std::string Fold<T>::describe() const {
+  return fmt::format("folded into [{}] by [{}]", to_string(tables_.down.schedule),
+                     to_string(tables_.across.schedule));
+}
+
+template std::optional<Index> choose_fold<float>(Index, bool);
+template std::optional<Index> choose_fold<double>(Index, bool);
+template class Fold<float>;
+template class Fold<double>;
 
 }  // namespace twiddle::fft

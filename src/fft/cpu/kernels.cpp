@@ -124,6 +124,8 @@ constexpr FftKernels<T> kKernels{.lanes = Pack<T>::kLanes,
                                  .real = real<T>,
                                  .fold_columns = SignalKernels<T>::fold_columns,
                                  .fold_rows = SignalKernels<T>::fold_rows,
+                                 .stream_columns = SignalKernels<T>::stream_columns,
+                                 .stream_rows = SignalKernels<T>::stream_rows,
                                  .untangle = SignalKernels<T>::untangle,
                                  .multiply = SignalKernels<T>::multiply};
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "core/function_ref.h"
 #include "fft/backend.h"
 #include "fft/cpu/tables.h"
 #include "simd/isa.h"
@@ -59,19 +60,36 @@ struct Signal {
 /// the rows are transformed there, and bin k leaves from row k % rows.
 ///
 /// Both go a block of lanes at a time. A ragged last block overlaps the one before.
+///
+/// Real columns go in pairs, so a block is twice as wide and has two parts: its even columns and
+/// its odd ones. Only the upper half of the rows is kept, since the rest mirrors it.
 template <class T>
 struct FoldTables {
-  FoldTables(Index rows, Index columns);
+  FoldTables(Index all_rows, Index columns, bool is_real);
 
-  Tables<T> down;    ///< Along a column: its length is the number of rows.
+  Index tiles_abreast() const { return is_long ? kTilesAbreast : 1; }
+
+  Tables<T> down;    ///< Along a column.
   Tables<T> across;  ///< Along a row.
+  Index rows;        ///< Those that are kept.
+  Index spacing;     ///< Between the columns in neighbouring lanes: 2 for a real signal, else 1.
+  std::vector<Index> first_columns;  ///< Of each part.
   /// A short signal stays in cache. It has every twiddle in `lane_twiddles`, as
-  /// [column block][row][lane]. A long one has only the first block's, and those of the others
-  /// are their products with `block_twiddles`, as [column block][row].
+  /// [part][row][lane]. A long one has only the first part's, and those of the others are their
+  /// products with `block_twiddles`, as [part][row].
   bool is_long;
   std::vector<Root<T>> lane_twiddles;
   std::vector<Root<T>> block_twiddles;
 };
+
+/// Works out `count` scalars of a signal, from scalar `first` on. A complex point is two.
+template <class T>
+using Source = FunctionRef<void(Index first, Index count, T* scalars)>;
+
+/// Takes `count` bins, from bin `first` on. Of a real signal they are those up to the middle. It
+/// may be given a bin twice.
+template <class T>
+using Sink = FunctionRef<void(Index first, Index count, const Root<T>* bins)>;
 
 /// Blocks [begin, end).
 struct Blocks {
@@ -96,10 +114,14 @@ struct FftKernels {
   /// `scratch` holds one tile, and a slot for each bin.
   void (*real)(const RealTables<T>&, Scaling<T>, const Lines<T>&, T* scratch);
 
-  /// `middle` holds a tile for each block of rows, and `scratch` holds `kTilesAbreast` tiles.
+  /// `middle` holds a tile for each block of rows. `scratch` holds the tiles that go abreast, and
+  /// one more for a real signal.
   void (*fold_columns)(const FoldTables<T>&, Direction, Signal<const T> in, Blocks, T* middle,
                        T* scratch);
   void (*fold_rows)(const FoldTables<T>&, Scaling<T>, Signal<T> out, Blocks, T* middle);
+  /// The same two passes, forward, on a signal that is never whole in memory.
+  void (*stream_columns)(const FoldTables<T>&, Source<T>, Blocks, T* middle, T* scratch);
+  void (*stream_rows)(const FoldTables<T>&, T scale, Sink<T>, Blocks, T* middle);
   /// `untangle` for the pairs k and `half` - k, from k = 1 on. `out` may be `in`.
   void (*untangle)(const Root<T>* factors, Direction, Index half, Signal<const T> in,
                    Signal<T> out);

@@ -2,15 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "fft/cpu/kernels.h"
 
 namespace twiddle::fft {
-
-/// Beyond this, a prime's convolution no longer fits in cache across the lanes.
-inline constexpr Index kLargestPrimeInTile = 2048;
 
 template <class T>
 class SignalTransform {
@@ -26,20 +22,28 @@ class SignalTransform {
   virtual std::string describe() const = 0;
 };
 
-/// The rows of the best fold, if the length has two factors that are each at least `lanes`.
-std::optional<Index> choose_fold(Index length, Index lanes);
-
-template <class T>
-std::unique_ptr<SignalTransform<T>> make_fold(Index rows, Index columns);
-
 template <class T>
 std::unique_ptr<SignalTransform<T>> make_bluestein(Index length);
 
 /// A fold if there is one, and otherwise Bluestein's.
 template <class T>
-std::unique_ptr<SignalTransform<T>> make_signal_transform(Index length) {
-  const std::optional<Index> rows = choose_fold(length, fft_kernels<T>().lanes);
-  return rows ? make_fold<T>(*rows, length / *rows) : make_bluestein<T>(length);
-}
+std::unique_ptr<SignalTransform<T>> make_signal_transform(Index length);
+
+/// The forward transform of a real or complex signal that is worked out as it is wanted.
+template <class T>
+class StreamedTransform {
+ public:
+  virtual ~StreamedTransform() = default;
+
+  /// The source is finished with before the sink is first called. Several threads call both.
+  virtual void run(T scale, Source<T> source, Sink<T> sink, int threads, T* scratch) const = 0;
+  virtual Index scratch_size(int threads) const = 0;
+  virtual Index table_bytes() const = 0;
+  virtual std::string describe() const = 0;
+};
+
+/// A fold if there is one, and otherwise a `SignalTransform` on a complex copy.
+template <class T>
+std::unique_ptr<StreamedTransform<T>> make_streamed_transform(Index length, bool is_real);
 
 }  // namespace twiddle::fft

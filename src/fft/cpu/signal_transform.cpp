@@ -1,0 +1,120 @@
+#include "fft/cpu/signal_transform.h"
+
+#include "core/integer.h"
+#include "core/memory.h"
+#include "fft/cpu/fold.h"
+
+namespace twiddle::fft {
+namespace {
+
+template <class T, class Interface>
+class Folded : public Interface {
+ public:
+  Folded(Index rows, Index columns, bool is_real) : fold_(rows, columns, is_real) {}
+
+  Index scratch_size(int threads) const final { return fold_.scratch_size(threads); }
+  Index table_bytes() const final { return fold_.table_bytes(); }
+  std::string describe() const final { return fold_.describe(); }
+
+ protected:
+  const Fold<T>& fold() const { return fold_; }
+
+ private:
+  Fold<T> fold_;
+};
+
+template <class T>
+class FoldedSignal final : public Folded<T, SignalTransform<T>> {
+ public:
+  using Folded<T, SignalTransform<T>>::Folded;
+
+  void run(Scaling<T> scaling, Signal<const T> in, Signal<T> out, int threads,
+           T* scratch) const override {
+    const FoldTables<T>& tables = this->fold().tables();
+    this->fold().run(
+        [&](Blocks blocks, T* middle, T* tiles) {
+          kernels_.fold_columns(tables, scaling.direction, in, blocks, middle, tiles);
+        },
+        [&](Blocks blocks, T* middle) { kernels_.fold_rows(tables, scaling, out, blocks, middle); },
+        threads, scratch);
+  }
+
+ private:
+  const FftKernels<T>& kernels_ = fft_kernels<T>();
+};
+
+template <class T>
+class FoldedStream final : public Folded<T, StreamedTransform<T>> {
+ public:
+  using Folded<T, StreamedTransform<T>>::Folded;
+
+  void run(T scale, Source<T> source, Sink<T> sink, int threads, T* scratch) const override {
+    const FoldTables<T>& tables = this->fold().tables();
+    this->fold().run(
+        [&](Blocks blocks, T* middle, T* tiles) {
+          kernels_.stream_columns(tables, source, blocks, middle, tiles);
+        },
+        [&](Blocks blocks, T* middle) {
+          kernels_.stream_rows(tables, scale, sink, blocks, middle);
+        },
+        threads, scratch);
+  }
+
+ private:
+  const FftKernels<T>& kernels_ = fft_kernels<T>();
+};
+
+template <class T>
+class CopiedStream final : public StreamedTransform<T> {
+ public:
+  CopiedStream(Index length, bool is_real)
+      : length_(length),
+        is_real_(is_real),
+        copy_size_(round_up(2 * length, kAlignment)),
+        transform_(make_signal_transform<T>(length)) {}
+
+  void run(T scale, Source<T> source, Sink<T> sink, int threads, T* scratch) const override {
+    auto* const points = reinterpret_cast<Root<T>*>(scratch);
+    source(0, is_real_ ? length_ : 2 * length_, scratch);
+    for (Index j = length_ - 1; is_real_ && j >= 0; --j) points[j] = {scratch[j], 0};
+    const Signal<T> copy{scratch};
+    transform_->run({Direction::forward, scale}, copy, copy, threads, scratch + copy_size_);
+    if (is_real_) points[0].im = 0;
+    sink(0, is_real_ ? length_ / 2 + 1 : length_, points);
+  }
+
+  Index scratch_size(int threads) const override {
+    return copy_size_ + transform_->scratch_size(threads);
+  }
+  Index table_bytes() const override { return transform_->table_bytes(); }
+  std::string describe() const override { return "as a complex copy, " + transform_->describe(); }
+
+ private:
+  Index length_;
+  bool is_real_;
+  Index copy_size_;
+  std::unique_ptr<SignalTransform<T>> transform_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<SignalTransform<T>> make_signal_transform(Index length) {
+  const std::optional<Index> rows = choose_fold<T>(length);
+  if (!rows) return make_bluestein<T>(length);
+  return std::make_unique<FoldedSignal<T>>(*rows, length / *rows, false);
+}
+
+template <class T>
+std::unique_ptr<StreamedTransform<T>> make_streamed_transform(Index length, bool is_real) {
+  const std::optional<Index> rows = choose_fold<T>(length, is_real);
+  if (!rows) return std::make_unique<CopiedStream<T>>(length, is_real);
+  return std::make_unique<FoldedStream<T>>(*rows, length / *rows, is_real);
+}
+
+template std::unique_ptr<SignalTransform<float>> make_signal_transform(Index);
+template std::unique_ptr<SignalTransform<double>> make_signal_transform(Index);
+template std::unique_ptr<StreamedTransform<float>> make_streamed_transform(Index, bool);
+template std::unique_ptr<StreamedTransform<double>> make_streamed_transform(Index, bool);
+
+}  // namespace twiddle::fft

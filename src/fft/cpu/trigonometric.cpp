@@ -1,0 +1,216 @@
+// Cosine and sine transforms of types 2 to 4. Each is an FFT of the n real samples, or of half as
+// many complex points.
+#include <numbers>
+
+#include "core/memory.h"
+#include "fft/cpu/wiring.h"
+#include "fft/root_table.h"
+
+namespace twiddle::fft {
+namespace {
+
+/// exp(-2 pi i (start + j step) / order), for j below `count`. A short signal has them in a table,
+/// and a long one works them out as it goes.
+template <class T>
+class Weights {
+ public:
+  Weights(Index order, Index start, Index step, Index count)
+      : root_(order), start_(start), step_(step) {
+    for (Index j = 0; j < count && count <= kMostTabulated; ++j) table_.push_back(computed(j));
+  }
+
+  Root<T> operator[](Index j) const { return table_.empty() ? computed(j) : table_[j]; }
+  Index bytes() const { return bytes_of(table_); }
+
+ private:
+  static constexpr Index kMostTabulated = Index{1} << 15;
+
+  Root<T> computed(Index j) const { return root_(start_ + j * step_); }
+
+  RootTable<T> root_;
+  Index start_;
+  Index step_;
+  std::vector<Root<T>> table_;
+};
+
+template <class T>
+Root<T> times(Root<T> a, Root<T> b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+template <class T>
+constexpr T kSqrt2 = std::numbers::sqrt2_v<T>;
+
+/// What all the types know. A sine transform is the cosine one with one side
+/// reversed and the other's odd entries negated.
+template <class T>
+class Trigonometric : public Wiring<T> {
+ public:
+  Trigonometric(const Problem& whole, Index length)
+      : n(length),
+        is_sine(whole.kind == Kind::sine),
+        odd_sign(is_sine ? -1 : 1),
+        end_weight(whole.orthogonalize ? kSqrt2<T> : 1) {}
+
+  virtual Index table_bytes() const { return 0; }
+
+  Line<T> reversed_if_sine(Line<T> line) const {
+    return is_sine ? Line<T>{&line[n - 1], -line.step} : line;
+  }
+
+  const Index n;
+  const bool is_sine;
+  const T odd_sign;
+  const T end_weight;
+};
+
+/// Makhoul's order: the even samples, and then the odd ones backwards. Bin k, turned by a quarter
+/// of a sample, holds results k and n - k.
+template <class T>
+class Type2 final : public Trigonometric<T> {
+ public:
+  Type2(const Problem& whole, Index length)
+      : Trigonometric<T>(whole, length), turns_(4 * length, 0, 1, length / 2 + 1) {}
+
+  void gather(Line<T> in, Index first, Index count, T* scalars) const override {
+    const Index n = this->n;
+    const T odd_weight = 2 * this->odd_sign;
+    Index p = first;
+    for (; p < std::min(first + count, (n + 1) / 2); ++p) scalars[p - first] = 2 * in[2 * p];
+    for (; p < first + count; ++p) scalars[p - first] = odd_weight * in[2 * (n - p) - 1];
+  }
+
+  void scatter(Line<T> line, Index first, Index count, const Root<T>* bins) const override {
+    const Line<T> out = this->reversed_if_sine(line);
+    if (first == 0) out[0] = bins[0].re / this->end_weight;
+    for (Index k = std::max<Index>(first, 1); k < first + count; ++k) {
+      const Root<T> pair = times(bins[k - first], turns_[k]);
+      out[k] = pair.re;
+      out[this->n - k] = -pair.im;
+    }
+  }
+
+  Index table_bytes() const override { return turns_.bytes(); }
+
+ private:
+  Weights<T> turns_;
+};
+
+/// Type 2 backwards, with the inverse FFT done as a Hartley transform.
+template <class T>
+class Type3 final : public Trigonometric<T> {
+ public:
+  Type3(const Problem& whole, Index length)
+      : Trigonometric<T>(whole, length), turns_(8 * length, length, 2, length) {}
+
+  void gather(Line<T> line, Index first, Index count, T* scalars) const override {
+    const Line<T> in = this->reversed_if_sine(line);
+    if (first == 0) scalars[0] = in[0] * (this->end_weight / kSqrt2<T>);
+    for (Index j = std::max<Index>(first, 1); j < first + count; ++j) {
+      const Root<T> turn = turns_[j];
+      scalars[j - first] = turn.re * in[j] - turn.im * in[this->n - j];
+    }
+  }
+
+  void scatter(Line<T> out, Index first, Index count, const Root<T>* bins) const override {
+    const T odd_weight = kSqrt2<T> * this->odd_sign;
+    for (Index p = first; p < first + count; ++p) {
+      const Root<T> bin = bins[p - first];
+      if (2 * p < this->n) out[2 * p] = kSqrt2<T> * (bin.re - bin.im);
+      if (p > 0) out[2 * p - 1] = odd_weight * (bin.re + bin.im);
+    }
+  }
+
+  Index table_bytes() const override { return turns_.bytes(); }
+
+ private:
+  Weights<T> turns_;
+};
+
+/// Samples 2j and n - 1 - 2j make complex point j, and the results come out in the same pairs.
+template <class T>
+class EvenType4 final : public Trigonometric<T> {
+ public:
+  EvenType4(const Problem& whole, Index length)
+      : Trigonometric<T>(whole, length), turns_(16 * length, 1, 8, length / 2) {}
+
+  void gather(Line<T> line, Index first, Index count, T* scalars) const override {
+    const Line<T> in = this->reversed_if_sine(line);
+    for (Index j = first; j < first + count; j += 2) {
+      const Root<T> point = times<T>({in[j], in[this->n - 1 - j]}, turns_[j / 2]);
+      scalars[j - first] = point.re;
+      scalars[j - first + 1] = point.im;
+    }
+  }
+
+  void scatter(Line<T> out, Index first, Index count, const Root<T>* bins) const override {
+    const T odd_weight = -2 * this->odd_sign;
+    for (Index k = first; k < first + count; ++k) {
+      const Root<T> pair = times(bins[k - first], turns_[k]);
+      out[2 * k] = 2 * pair.re;
+      out[this->n - 1 - 2 * k] = odd_weight * pair.im;
+    }
+  }
+
+  Index table_bytes() const override { return turns_.bytes(); }
+
+ private:
+  Weights<T> turns_;
+};
+
+/// Put sample j at place 2j + 1, even about 0 and odd about 2n, so with period 8n. As n is odd, the
+/// places n + 8p meet each sample once, and their DFT lacks only an eighth root of unity: result k
+/// is 2 Re(exp(-2 pi i b / 8) bin[b mod n]), with b = 2k + 1.
+template <class T>
+class OddType4 final : public Trigonometric<T> {
+ public:
+  using Trigonometric<T>::Trigonometric;
+
+  void gather(Line<T> line, Index first, Index count, T* scalars) const override {
+    const Line<T> in = this->reversed_if_sine(line);
+    const Index n = this->n;
+    for (Index p = first; p < first + count; ++p) {
+      const Index place = std::abs(n + 8 * p - (8 * p > 3 * n ? 8 * n : 0));
+      scalars[p - first] = place < 2 * n ? in[place / 2] : -in[(4 * n - place) / 2];
+    }
+  }
+
+  void scatter(Line<T> out, Index first, Index count, const Root<T>* bins) const override {
+    const auto put = [&](Index k, T re, T im) {
+      const T sum = ((k + 1) % 4 < 2 ? re : -re) + (k % 4 < 2 ? im : -im);
+      out[k] = sum * (k % 2 == 1 ? kSqrt2<T> * this->odd_sign : kSqrt2<T>);
+    };
+    for (Index m = first; m < first + count; ++m) {
+      const Root<T> bin = bins[m - first];
+      const Index k = (m % 2 == 1 ? m : m + this->n) / 2;
+      put(k, bin.re, bin.im);
+      put(this->n - 1 - k, bin.re, -bin.im);
+    }
+  }
+};
+
+template <class T>
+std::shared_ptr<Trigonometric<T>> wire(const Problem& whole, int type, Index n) {
+  if (type == 2) return std::make_shared<Type2<T>>(whole, n);
+  if (type == 3) return std::make_shared<Type3<T>>(whole, n);
+  if (n % 2 == 0) return std::make_shared<EvenType4<T>>(whole, n);
+  return std::make_shared<OddType4<T>>(whole, n);
+}
+
+}  // namespace
+
+template <class T>
+Wirings<T> wire_trigonometric(const Problem& whole, Index length) {
+  const auto forward = wire<T>(whole, whole.type, length);
+  if (whole.type == 4) {
+    const bool is_odd = length % 2 == 1;
+    return {is_odd ? length : length / 2, is_odd, forward, forward, forward->table_bytes()};
+  }
+  const auto inverse = wire<T>(whole, 5 - whole.type, length);
+  return {length, true, forward, inverse, forward->table_bytes() + inverse->table_bytes()};
+}
+
+template Wirings<float> wire_trigonometric(const Problem&, Index);
+template Wirings<double> wire_trigonometric(const Problem&, Index);
+
+}  // namespace twiddle::fft
