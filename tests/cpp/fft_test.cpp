@@ -237,10 +237,10 @@ TEST(Fft, NeedsLittleMoreThanOneCopyOfALargeArray) {
   const Plan<Complex64> one_signal({1 << 22});
   EXPECT_LT(one_signal.workspace_bytes(2), 1.05 * 8 * (1 << 22));
   for (const Index n : {Index{1} << 22, Index{4'782'969}}) {  // The second is a power of 3.
-    EXPECT_LT(Plan<float>({n}).workspace_bytes(2), 1.06 * 4 * n);
+    EXPECT_LT(Plan<float>({n}).workspace_bytes(1), 1.05 * 4 * n);
     for (const int type : {1, 2, 3, 4}) {
       const TrigonometricPlan<float> plan({.type = type}, {type == 1 ? n + 1 : n});
-      EXPECT_LT(plan.workspace_bytes(2), 1.06 * 4 * n);
+      EXPECT_LT(plan.workspace_bytes(1), 1.05 * 4 * n);
     }
   }
   EXPECT_LT(Plan<Complex64>({128, 128, 128}, {0, 1, 2}).workspace_bytes(2), 1 << 20);

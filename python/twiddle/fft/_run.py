@@ -31,7 +31,7 @@ def _thread_count(workers: int | None) -> int:
         return 0
     count = operator.index(workers)
     if count > 0:
-        return min(count, 1024)
+        return count if count <= 1024 else 1024
     cpus = os.cpu_count() or 1  # This reads a file, and so takes longer than a short transform.
     if count == 0:
         raise ValueError("workers must not be zero")

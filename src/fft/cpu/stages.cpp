@@ -70,38 +70,44 @@ void direct_butterfly(const StageTables<T>& stage, T* first, const Root<T>* twid
   }
 }
 
-/// `work` has two of the inner transform's tiles.
+/// The convolution, from the first of the two inner tiles at `work` into the second. Both
+/// transforms go forward, which leaves it reversed, just as the bins want it.
+template <class T>
+void rader_convolution(const RaderTables<T>& rader, T* origin, T* work) {
+  const Tile<T> there(rader.inner, work);
+  const Tile<T> back(rader.inner, work + rader.inner.slots * kSlot<T>);
+  const Index length = rader.inner.schedule.length;
+  const Root<T>* const response = rader.response.data();
+  for (Index q = std::ssize(rader.powers); q < length; ++q)
+    there.put(q, {Pack<T>::constant(0), Pack<T>::constant(0)});
+  there.transform();
+  back.put(0, there.bin(0) * broadcast(response[0]) + load_slot(origin));
+  store_slot(load_slot(origin) + there.bin(0), origin);
+  for (Index k = 1; k < length; ++k) back.put(k, there.bin(k) * broadcast(response[k]));
+  back.transform();
+}
+
 template <class T>
 void rader_butterfly(const StageTables<T>& stage, T* first, const Root<T>* twiddles, T* work) {
   const RaderTables<T>& rader = *stage.rader;
-  const Tile<T> there(rader.inner, work);
-  const Tile<T> back(rader.inner, work + rader.inner.slots * kSlot<T>);
   const Index step = stage.stride * kSlot<T>;
   const Index period = stage.radix - 1;
-  const Index length = rader.inner.schedule.length;
   const Index* const powers = rader.powers.data();
-  const Root<T>* const response = rader.response.data();
-
   for (Index q = 0; q < period; ++q) {
     ComplexPack<T> value = load_slot(first + powers[q] * step);
     if (twiddles != nullptr) value = value * broadcast(twiddles[powers[q] - 1]);
-    there.put(q, value);
+    store_slot(value, work + rader.point_slot(q) * kSlot<T>);
   }
-  for (Index q = period; q < length; ++q)
-    there.put(q, {Pack<T>::constant(0), Pack<T>::constant(0)});
-  there.transform();
-  const ComplexPack<T> origin = load_slot(first);
-  store_slot(origin + there.bin(0), first);
-  for (Index k = 0; k < length; ++k) back.put(k, swapped(there.bin(k) * broadcast(response[k])));
-  back.transform();
-  for (Index q = 0; q < period; ++q) {
-    store_slot(origin + swapped(back.bin(q)), first + powers[q == 0 ? 0 : period - q] * step);
-  }
+  rader_convolution(rader, first, work);
+  for (Index q = 0; q < period; ++q)
+    store_slot(load_slot(work + rader.bin_slot(q) * kSlot<T>), first + powers[q] * step);
 }
 
 /// The slots from `end` on are for the butterflies to work in.
 template <class T>
 void prime_stage(const StageTables<T>& stage, T* tile, T* end) {
+  if (stage.rader && end - tile == stage.radix * kSlot<T>)
+    return rader_convolution(*stage.rader, tile, end);  // The tables have led the points there.
   for (T* block = tile; block < end; block += stage.radix * stage.stride * kSlot<T>) {
     for (Index b = 0; b < stage.stride; ++b) {
       const Root<T>* twiddles =

@@ -57,6 +57,13 @@ Tables<T>::Tables(Index length)
     slots = std::max(slots,
                      length + (last.rader ? 2 * last.rader->inner.slots : std::ssize(last.roots)));
   }
+  if (stages.size() != 1 || !stages[0].rader) return;
+  // A prime's points go straight into its convolution, and its bins come straight out.
+  const RaderTables<T>& rader = *stages[0].rader;
+  for (Index q = 0; q < length - 1; ++q) {
+    input_slot[rader.powers[q]] = length + rader.point_slot(q);
+    output_slot[rader.powers[q]] = length + rader.bin_slot(q);
+  }
 }
 
 template <class T>

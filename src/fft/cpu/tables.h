@@ -32,7 +32,7 @@ struct Tables {
   Schedule schedule;
   std::vector<StageTables<T>> stages;
   std::vector<Index> input_slot;
-  std::vector<Index> point_in_slot;  ///< The inverse of `input_slot`.
+  std::vector<Index> point_in_slot;  ///< For a first stage that is fused with the load.
   std::vector<Index> output_slot;
   /// The slots that a tile needs: the length, and room for a prime's butterfly to work in.
   Index slots;
@@ -45,8 +45,15 @@ template <class T>
 struct RaderTables {
   explicit RaderTables(Index prime);
 
+  /// Where point `powers[q]` goes in two of the inner tiles, and where that bin comes out.
+  Index point_slot(Index q) const { return inner.input_slot[q]; }
+  Index bin_slot(Index q) const {
+    const Index back = q == 0 ? 0 : inner.schedule.length - std::ssize(powers) + q;
+    return inner.slots + inner.output_slot[back];
+  }
+
   Tables<T> inner;
-  /// The generator's powers. Entry q is the point at q, and the bin at -q modulo p - 1.
+  /// The generator's powers.
   std::vector<Index> powers;
   std::vector<Root<T>> response;  ///< Its spectrum, over the convolution's length.
 };
