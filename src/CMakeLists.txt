@@ -53,6 +53,15 @@ add_library(twiddle STATIC
   gpu/webgpu/printer.cpp
   gpu/webgpu/queue.cpp
   gpu/webgpu/runtime.cpp
+  moe/arguments.cpp
+  moe/cpu/gemm.cpp
+  moe/cpu/packed.cpp
+  moe/format.cpp
+  moe/gemm.cpp
+  moe/gguf.cpp
+  moe/layer.cpp
+  moe/route.cpp
+  moe/sorting.cpp
   placement/placement.cpp
   simd/isa.cpp
   system.cpp)
@@ -60,7 +69,8 @@ twiddle_kernel_sources(twiddle
   audio/cpu/kernels.cpp
   fft/cpu/kernels.cpp
   fft/cpu/signal_kernels.cpp
-  fft/cpu/stages.cpp)
+  fft/cpu/stages.cpp
+  moe/cpu/kernels.cpp)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC ../include)

@@ -60,12 +60,12 @@ HostArray::HostArray(const Shape& shape, const nb::handle& dtype, Index element_
   object = ndarray(extents, dtype, std::move(buffer));
 }
 
-Tensor::Tensor(nb::ndarray<nb::ro> array)
-    : owner(std::move(array)),
-      view(static_cast<std::byte*>(const_cast<void*>(owner.data())),
-           {Shape(std::span(owner.shape_ptr(), owner.ndim())), strides_of(owner)},
-           static_cast<Index>(owner.itemsize()),
-           device_of(owner.device_type(), owner.device_id())) {}
+UntypedView view_of(const nb::ndarray<nb::ro>& array) {
+  return {static_cast<std::byte*>(const_cast<void*>(array.data())),
+          {Shape(std::span(array.shape_ptr(), array.ndim())), strides_of(array)},
+          static_cast<Index>(array.itemsize()),
+          device_of(array.device_type(), array.device_id())};
+}
 
 void bind_arrays(nb::module_& module) {
   module.def("empty", [](const std::vector<Index>& shape, nb::handle dtype, Index element_bytes) {

@@ -11,14 +11,16 @@
 
 namespace twiddle::python {
 
+UntypedView view_of(const nb::ndarray<nb::ro>& array);
+
+template <class T>
+View<T> typed(const UntypedView& view) {
+  return {reinterpret_cast<T*>(view.data), view.layout, view.device};
+}
+
 /// Any library's array, on any device. Python checks its type, and whether it may be written.
 struct Tensor {
-  explicit Tensor(nb::ndarray<nb::ro> array);
-
-  template <class T>
-  View<T> typed() const {
-    return {reinterpret_cast<T*>(view.data), view.layout, view.device};
-  }
+  explicit Tensor(nb::ndarray<nb::ro> array) : owner(std::move(array)), view(view_of(owner)) {}
 
   nb::ndarray<nb::ro> owner;
   UntypedView view;

@@ -108,7 +108,7 @@ void bind_audio(nb::module_& module) {
           "run",
           [](const LogMel& self, int threads, const Tensor& samples, const Tensor& features,
              std::uintptr_t stream) {
-            self.run(samples.typed<const float>(), features.typed<float>(),
+            self.run(typed<const float>(samples.view), typed<float>(features.view),
                      {.threads = threads, .stream = stream_of(stream)});
           },
           nb::call_guard<nb::gil_scoped_release>())

@@ -45,4 +45,5 @@ NB_MODULE(_core, module) {
   python::bind_fft(module);
   python::bind_gpu(module);
   python::bind_measure(module);
+  python::bind_moe(module);
 }

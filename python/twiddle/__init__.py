@@ -1,6 +1,6 @@
 """Fused compute kernels."""
 
-from twiddle import _core, audio, fft
+from twiddle import _core, audio, fft, moe
 from twiddle._device_array import DeviceArray
 from twiddle._devices import devices, synchronize, to_device
 from twiddle._threads import get_threads, set_threads
@@ -15,6 +15,7 @@ __all__ = [
     "devices",
     "fft",
     "get_threads",
+    "moe",
     "set_threads",
     "synchronize",
     "to_device",

@@ -25,6 +25,24 @@ def integers(
     return tuple(integer(f"an entry of {name}", item, lowest, highest) for item in items)
 
 
+def number(name: str, value: float) -> float:
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{name} is {value!r}; expected a number")
+    return float(value)
+
+
+def text(name: str, value: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} is {value!r}; expected a name")
+    return value
+
+
+def choice(name: str, value: str, choices: tuple[str, ...]) -> str:
+    if text(name, value) not in choices:
+        raise ValueError(f"{name} is {value!r}; expected one of: {', '.join(choices)}")
+    return value
+
+
 def thread_option(threads: int | None) -> int:
     """`threads` as the core takes it, with 0 for the default."""
     return 0 if threads is None else integer("threads", threads, 1, 1024)

@@ -122,3 +122,83 @@ class AtomicFile:
     def __init__(self, path: str, /) -> None: ...
     def write(self, text: str, /) -> None: ...
     def commit(self) -> None: ...
+
+@final
+class Packed:
+    def __init__(self, weights: NDArray[Any], format: str | None, threads: int, /) -> None: ...
+    @staticmethod
+    def from_gguf(
+        blocks: NDArray[np.uint8], format: str, shape: Sequence[int], threads: int, /
+    ) -> Packed: ...
+    def to_gguf(self) -> NDArray[np.uint8]: ...
+    def dequantize(self) -> NDArray[np.float32]: ...
+    @property
+    def shape(self) -> list[int]: ...
+    @property
+    def format(self) -> str: ...
+    @property
+    def nbytes(self) -> int: ...
+
+@final
+class ExpertLayer:
+    def __init__(
+        self,
+        gate_up: Packed | NDArray[Any],
+        down: Packed | NDArray[Any],
+        activation: str,
+        device: str,
+        /,
+    ) -> None: ...
+    def run(
+        self,
+        tokens: NDArray[Any],
+        ids: NDArray[Any],
+        probs: NDArray[Any],
+        out: NDArray[Any],
+        threads: int,
+        /,
+    ) -> None: ...
+    @property
+    def device(self) -> str: ...
+    @property
+    def placement(self) -> str: ...
+    @property
+    def schedule(self) -> str: ...
+
+def place_experts(device: str, /) -> None: ...
+def grouped_gemm(
+    tokens: NDArray[Any],
+    weights: Packed | NDArray[Any],
+    offsets: NDArray[Any] | None,
+    activation: str,
+    bias: NDArray[Any] | None,
+    may_round: bool,
+    out: NDArray[Any],
+    threads: int,
+    /,
+) -> None: ...
+def route(
+    logits: NDArray[Any],
+    ids: NDArray[Any],
+    probs: NDArray[Any],
+    is_sigmoid: bool,
+    renormalize: bool,
+    bias: NDArray[Any] | None,
+    groups: int,
+    top_groups: int,
+    scale: float,
+    threads: int,
+    /,
+) -> None: ...
+def permute(
+    tokens: NDArray[Any],
+    ids: NDArray[Any],
+    rows: NDArray[Any],
+    offsets: NDArray[Any],
+    order: NDArray[Any],
+    threads: int,
+    /,
+) -> None: ...
+def unpermute(
+    rows: NDArray[Any], order: NDArray[Any], probs: NDArray[Any], out: NDArray[Any], threads: int, /
+) -> None: ...

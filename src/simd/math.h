@@ -12,6 +12,50 @@
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::simd::inline TWIDDLE_TARGET {
 
+/// Horner's rule, with the highest power first and each coefficient multiplied by `factor`.
+template <std::size_t kCount>
+TWIDDLE_INLINE Pack<float> polynomial(const std::array<double, kCount>& coefficients, Pack<float> x,
+                                      double factor = 1) {
+  auto sum = Pack<float>::constant(static_cast<float>(coefficients[0] * factor));
+  unroll<kCount - 1>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+    sum = mul_add(sum, x, Pack<float>::constant(static_cast<float>(coefficients[i + 1] * factor)));
+  });
+  return sum;
+}
+
+/// Within two ulps. It is 0 below -87.7 and infinite above 88.3.
+TWIDDLE_INLINE Pack<float> exp(Pack<float> x) {
+  using Floats = Pack<float>;
+  const hn::RebindToSigned<Floats::Tag> integers;
+  x = -at_least(-at_least(x, Floats::constant(-88)), Floats::constant(-89));
+
+  // x = octaves ln 2 + r. Adding `shift` rounds, and leaves the biased exponent in the low bits.
+  const Floats shift = Floats::constant(0x1.8p23F + 127);
+  const Floats shifted = mul_add(x, Floats::constant(std::numbers::log2e), shift);
+  const Floats octaves = shifted - shift;
+  constexpr float kShortLn2 = 0x1.63p-1F;
+  const Floats r = neg_mul_add(octaves, Floats::constant(std::numbers::ln2 - kShortLn2),
+                               neg_mul_add(octaves, Floats::constant(kShortLn2), x));
+
+  // The minimax polynomial for (exp(r) - 1) / r, and then the 1.
+  constexpr std::array kCoefficients = {0.00138888728, 0.00836906869, 0.0416671362, 0.166665062,
+                                        0.499999981,   1.0,           1.0};
+  const auto power = hn::ShiftLeft<23>(hn::BitCast(integers, shifted.raw));
+  return polynomial(kCoefficients, r) * Floats{hn::BitCast(Floats::Tag(), power)};
+}
+
+/// The standard normal distribution function, within 3e-7.
+TWIDDLE_INLINE Pack<float> normal_cdf(Pack<float> x) {
+  using Floats = Pack<float>;
+  // The minimax polynomial for the tail over t exp(-x^2 / 2), with t = 1 / (1 + 0.3 |x|).
+  constexpr std::array kCoefficients = {0.035674761, -0.157203026, 0.206353404, -0.0536835469,
+                                        0.128561573, 0.0999135089, 0.120753953, 0.119629299};
+  const Floats one = Floats::constant(1);
+  const Floats t = one / mul_add(abs(x), Floats::constant(0.3), one);
+  const Floats tail = polynomial(kCoefficients, t) * t * exp(x * x * Floats::constant(-0.5));
+  return {hn::IfThenElse(hn::Lt(x.raw, Floats::constant(0).raw), tail.raw, (one - tail).raw)};
+}
+
 /// log10(x) for a positive normal x, within 1e-7 plus two ulps of the result. Zero and
 /// subnormals give about -38. Infinity and NaN give NaN.
 TWIDDLE_INLINE Pack<float> log10(Pack<float> x) {
@@ -31,10 +75,7 @@ TWIDDLE_INLINE Pack<float> log10(Pack<float> x) {
   constexpr std::array kCoefficients = {0.170635396, -0.272698823, 0.297262672, -0.358961759,
                                         0.480465021, -0.721375874, 1.44269973};
   constexpr double kToLog10 = std::numbers::ln2 / std::numbers::ln10;
-  Floats sum = Floats::constant(kCoefficients[0] * kToLog10);
-  unroll<kCoefficients.size() - 1>([&](auto i) TWIDDLE_INLINE_LAMBDA {
-    sum = mul_add(sum, t, Floats::constant(kCoefficients[i + 1] * kToLog10));
-  });
+  const Floats sum = polynomial(kCoefficients, t, kToLog10);
   const Floats zero_or_nan = x - x;  // NOLINT(misc-redundant-expression)
   const Floats octaves{hn::ConvertTo(floats, exponent)};
   return mul_add(sum, t, mul_add(octaves, Floats::constant(kToLog10), zero_or_nan));

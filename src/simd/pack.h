@@ -1,4 +1,4 @@
-// One SIMD register of float or double: the real type that CPU kernels compute with.
+// One SIMD register: the number type that CPU kernels compute with.
 #pragma once
 
 #include <array>
@@ -61,6 +61,14 @@ template <class T>
 TWIDDLE_INLINE Pack<T> operator-(Pack<T> a) {
   return {hn::Neg(a.raw)};
 }
+template <class T>
+TWIDDLE_INLINE Pack<T> operator/(Pack<T> a, Pack<T> b) {
+  return {hn::Div(a.raw, b.raw)};
+}
+template <class T>
+TWIDDLE_INLINE Pack<T> abs(Pack<T> a) {
+  return {hn::Abs(a.raw)};
+}
 
 /// c + a b, rounded once where the instruction set can.
 template <class T>
@@ -101,6 +109,20 @@ TWIDDLE_INLINE void prefetch(const T* base, Index offset) {
 template <class T>
 TWIDDLE_INLINE T largest_lane(Pack<T> a) {
   return hn::GetLane(hn::MaxOfLanes(typename Pack<T>::Tag(), a.raw));
+}
+
+template <class T>
+TWIDDLE_INLINE T sum_of_lanes(Pack<T> a) {
+  return hn::GetLane(hn::SumOfLanes(typename Pack<T>::Tag(), a.raw));
+}
+
+/// Makes the compiler finish `sum` here, in a register. Left alone, it reorders a tile's long
+/// chains and spills their terms.
+template <class T>
+TWIDDLE_INLINE void settle([[maybe_unused]] Pack<T>& sum) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+  asm volatile("" : "+v"(sum.raw.raw));
+#endif
 }
 
 }  // namespace twiddle::simd::inline TWIDDLE_TARGET

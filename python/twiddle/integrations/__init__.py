@@ -1,0 +1,1 @@
+"""Plug-ins for other libraries. Each module imports its library, so import only those you use."""

@@ -1,0 +1,21 @@
+"""Mixture-of-experts kernels: grouped GEMM, routing and a whole expert layer."""
+
+from twiddle.moe._gemm import grouped_gemm, matmul
+from twiddle.moe._layer import Layer
+from twiddle.moe._packed import Packed, pack, pack_gguf
+from twiddle.moe._routing import permute, route, unpermute
+
+__all__ = [
+    "Layer",
+    "Packed",
+    "grouped_gemm",
+    "matmul",
+    "pack",
+    "pack_gguf",
+    "permute",
+    "route",
+    "unpermute",
+]
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__  # So that a pickle names no private module.

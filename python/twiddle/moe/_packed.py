@@ -1,0 +1,91 @@
+"""Weights in the kernels' own order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Literal, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twiddle import _core, _host_arrays
+from twiddle._arguments import integers, text, thread_option
+from twiddle.moe import _operands
+
+Format = Literal["f32", "f16", "bf16", "q8_0", "q4_0"]
+
+
+class Packed:
+    """What `pack` and `pack_gguf` return. It is immutable, and stands in for the weights."""
+
+    def __init__(self, native: _core.Packed) -> None:
+        self._native = native
+        self._shape = tuple(native.shape)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """[E, K, N], or [K, N]."""
+        return self._shape
+
+    @property
+    def format(self) -> str:
+        return self._native.format
+
+    @property
+    def nbytes(self) -> int:
+        return self._native.nbytes
+
+    def dequantize(self) -> NDArray[np.float32]:
+        """Exactly the values that the kernels multiply by."""
+        return self._native.dequantize().reshape(self.shape)
+
+    def to_gguf(self) -> NDArray[np.uint8]:
+        """The bytes of the GGUF tensor [E, N, K], which `pack_gguf` takes."""
+        return self._native.to_gguf()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        *experts, depth, columns = self.shape
+        return pack_gguf, (self.to_gguf(), self.format, (*experts, columns, depth))
+
+    def __repr__(self) -> str:
+        return f"Packed(shape={self.shape}, format={self.format!r})"
+
+
+def native_weights(name: str, weights: Any) -> _core.Packed | NDArray[Any]:
+    return weights._native if isinstance(weights, Packed) else _operands.floats(name, weights)
+
+
+def pack(weights: Any, format: Format | None = None, *, threads: int | None = None) -> Packed:
+    """A copy of `weights`, [E, K, N] or [K, N], in the order that the kernels read fastest.
+
+    `format` is by default the weights' own type. "q8_0" and "q4_0" quantise as GGUF does, and
+    need K to be a multiple of 32.
+    """
+    if isinstance(weights, Packed):
+        if format in (None, weights.format):
+            return weights
+        weights = weights.dequantize()
+    name = None if format is None else text("format", format)
+    return Packed(_core.Packed(_operands.floats("weights", weights), name, thread_option(threads)))
+
+
+def pack_gguf(
+    blocks: Any, format: Format, shape: Iterable[SupportsIndex], *, threads: int | None = None
+) -> Packed:
+    """Packs the bytes of a GGUF tensor whose `shape` is [E, N, K] or [N, K], with no rounding.
+
+    `blocks` is an array or any bytes-like object. The result's shape is [E, K, N] or [K, N].
+    """
+    if isinstance(blocks, bytes | bytearray):
+        blocks = memoryview(blocks)
+    values = np.ascontiguousarray(_host_arrays.as_numpy("blocks", blocks))
+    if values.dtype.kind not in "uifV":
+        raise TypeError(f"blocks has dtype {values.dtype}; expected bytes")
+    return Packed(
+        _core.Packed.from_gguf(
+            values.reshape(-1).view(np.uint8),
+            text("format", format).lower(),
+            integers("shape", shape, 0),
+            thread_option(threads),
+        )
+    )

@@ -1,0 +1,30 @@
+// The checks that the kernels' front doors share.
+#pragma once
+
+#include <initializer_list>
+
+#include "placement/placement.h"
+#include "twiddle/moe.h"
+
+namespace twiddle::moe {
+
+/// Refuses a view that is not on the host, or lacks one axis for each of `axes`, such as "T, K".
+void require_axes(std::string_view name, const UntypedView& view, std::string_view axes);
+
+/// The same for one whose whole shape is known.
+void require_shape(std::string_view name, const UntypedView& view, const Shape& shape,
+                   std::string_view axes);
+
+struct Named {
+  std::string_view name;
+  const UntypedView* view;  ///< Null if the argument is absent.
+};
+
+/// Refuses an output of the wrong shape, or one that overlaps itself or any of `others`.
+void require_output(std::string_view name, const UntypedView& out, const Shape& shape,
+                    std::initializer_list<Named> others);
+
+/// The first of the preferred devices that has these kernels.
+Placement place_experts(const DevicePreference& device);
+
+}  // namespace twiddle::moe

@@ -1,0 +1,120 @@
+#include "moe/cpu/gemm.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.h"
+#include "moe/cpu/panels.h"
+
+namespace twiddle::moe {
+namespace {
+
+/// Reading a weight from memory takes about as long as using it for this many rows.
+constexpr Index kRowsPerRead = 4;
+/// About 50 microseconds of work: less does not repay waking a thread.
+constexpr double kLeastProductsPerThread = 2e6;
+/// Tasks differ in size, so the last ones end together only if all are small.
+constexpr double kTasksForBalance = 16;
+
+/// Cuts each expert into tasks of about the same cost. The rows are cut alike for any number of
+/// threads, since the method may depend on them; only the columns are cut finer.
+class Division {
+ public:
+  Division(const Gemm& gemm, std::span<const Index> offsets, int most_threads)
+      : offsets_(offsets), columns_(gemm.out_columns()), widest_(kMostTaskColumns / gemm.parts()) {
+    double rows = 0;
+    for (Index e = 0; e < gemm.experts.count; ++e)
+      rows += rows_of(e) > 0 ? static_cast<double>(std::max(rows_of(e), kRowsPerRead)) : 0;
+    const double products = rows * static_cast<double>(gemm.experts.columns * gemm.experts.depth);
+    threads_ =
+        static_cast<int>(std::clamp<double>(products / kLeastProductsPerThread, 1, most_threads));
+    rows_per_task_ = threads_ == 1 ? rows : rows / (threads_ * kTasksForBalance);
+  }
+
+  int threads() const { return threads_; }
+
+  Index tasks_of(Index expert) const {
+    if (rows_of(expert) == 0 || columns_ == 0) return 0;
+    const Cut cut = cut_of(expert);
+    return ceil_div(rows_of(expert), cut.rows) * ceil_div(columns_, cut.columns);
+  }
+
+  Task task(Index expert, Index index) const {
+    const Cut cut = cut_of(expert);
+    const Index down = ceil_div(rows_of(expert), cut.rows);
+    const Index row = index % down * cut.rows;
+    const Index column = index / down * cut.columns;
+    return {.expert = expert,
+            .first_row = offsets_[expert] + row,
+            .rows = std::min(cut.rows, rows_of(expert) - row),
+            .first_column = column,
+            .columns = std::min(cut.columns, columns_ - column)};
+  }
+
+ private:
+  struct Cut {
+    Index rows;
+    Index columns;
+  };
+
+  Index rows_of(Index expert) const { return offsets_[expert + 1] - offsets_[expert]; }
+
+  Cut cut_of(Index expert) const {
+    const Index rows = ceil_div(rows_of(expert), ceil_div(rows_of(expert), kMostTaskRows));
+    const double wanted = static_cast<double>(std::max(rows, kRowsPerRead)) / rows_per_task_;
+    const Index across =
+        std::max(ceil_div(columns_, widest_), static_cast<Index>(std::ceil(wanted)));
+    return {rows, round_up(ceil_div(columns_, across), kColumnUnit)};
+  }
+
+  std::span<const Index> offsets_;
+  Index columns_;
+  Index widest_;
+  int threads_;
+  double rows_per_task_;
+};
+
+}  // namespace
+
+Experts::Experts(const Weights& weights)
+    : format(weights.view().format), is_packed(weights.is_packed()), data(weights.view().data) {
+  const Layout& layout = weights.view().layout;
+  const Index size = weights.view().element_bytes;
+  const int last = layout.rank() - 1;
+  count = last == 2 ? layout.shape()[0] : 1;
+  depth = layout.shape()[last - 1];
+  columns = layout.shape()[last];
+  expert_stride = layout.strides()[0] * size;
+  depth_stride = layout.strides()[last - 1] * size;
+  column_stride = layout.strides()[last] * size;
+  if (!is_packed) return;
+  const Panels panels{format, gemm_kernels().panel, depth};
+  expert_stride = panels.count(columns) * panels.panel_bytes();
+}
+
+Index gemm_scratch_bytes(Index experts, int threads) {
+  return Arena::bytes<Index>(experts) + threads * gemm_kernels().scratch_bytes;
+}
+
+void run_gemm(const Gemm& gemm, std::span<const Index> offsets, int threads, Arena scratch) {
+  const GemmKernels& kernels = gemm_kernels();
+  const Division division(gemm, offsets, threads);
+  const std::span<Index> first_tasks = scratch.take<Index>(gemm.experts.count);
+  std::byte* const slots = scratch.take<std::byte>(threads * kernels.scratch_bytes).data();
+  Index tasks = 0;
+  for (Index e = 0; e < gemm.experts.count; ++e)
+    first_tasks[e] = std::exchange(tasks, tasks + division.tasks_of(e));
+  parallel_for(tasks, division.threads(), [&](Index task, int slot) {
+    const Index expert = std::ranges::upper_bound(first_tasks, task) - first_tasks.begin() - 1;
+    kernels.run_task(gemm, division.task(expert, task - first_tasks[expert]),
+                     slots + slot * kernels.scratch_bytes);
+  });
+}
+
+std::string describe(const Experts& experts) {
+  return fmt::format("{} {} weights, {} by panels of {} columns",
+                     experts.is_packed ? "packed" : "plain", to_string(experts.format),
+                     simd::name_of(simd::active_isa()), gemm_kernels().panel);
+}
+
+}  // namespace twiddle::moe

@@ -1,0 +1,215 @@
+// Into the order of `panels.h`, and out again.
+#include <cmath>
+
+#include "core/arena.h"
+#include "core/parallel.h"
+#include "core/thread_count.h"
+#include "moe/arguments.h"
+#include "moe/cpu/kernels.h"
+#include "moe/cpu/panels.h"
+#include "moe/gguf.h"
+
+namespace twiddle::moe {
+namespace {
+
+constexpr Index kWidestPanel = kColumnUnit / 2;
+constexpr Index kLeastBytesPerThread = Index{1} << 18;
+
+struct Panel : Panels {
+  std::byte* data;
+  Index expert;
+  Index first_column;
+  Index columns;  ///< Those that are not padding.
+
+  /// Calls `visit(packed, offset, size)` for each piece of one column's block from term `k` on,
+  /// where `offset` is its place in GGUF's block.
+  template <class Visit>
+  void for_words(Index column, Index k, const Visit& visit) const {
+    std::byte* const block = data + bytes_before(k);
+    const auto words = [&]<Index kSize>() {
+      for (Index offset = 2; offset < bytes_for(format, kQuantBlock); offset += kSize)
+        visit(block + offset * width + column * kSize, offset, kSize);
+    };
+    visit(block + 2 * column, 0, 2);
+    word_bytes() == 2 ? words.template operator()<2>() : words.template operator()<4>();
+  }
+
+  void put_block(Index column, Index k, const std::byte* block) const {
+    for_words(column, k,
+              [&](std::byte* to, Index at, Index size) { std::memcpy(to, block + at, size); });
+  }
+
+  /// As GGUF has it: one weight, or one block.
+  void get(Index column, Index k, std::byte* to) const {
+    if (is_quantized(format)) {
+      for_words(column, k,
+                [&](std::byte* from, Index at, Index size) { std::memcpy(to + at, from, size); });
+    } else {
+      with_element(format, [&]<class T>(T) {
+        std::memcpy(to, data + (k * width + place(column)) * sizeof(T), sizeof(T));
+      });
+    }
+  }
+
+  Index terms_together() const { return is_quantized(format) ? kQuantBlock : 1; }
+};
+
+template <class Body>
+void for_panels(const Packed& packed, int threads, const Body& body) {
+  if (packed.buffer().bytes() == 0) return;
+  const Experts experts{Weights(packed)};
+  const Panels panels{packed.format(), gemm_kernels().panel, experts.depth};
+  const Index across = panels.count(experts.columns);
+  const Index worthwhile = packed.buffer().bytes() / kLeastBytesPerThread;
+  threads = static_cast<int>(std::clamp<Index>(worthwhile, 1, resolve_threads(threads)));
+  parallel_for(experts.count * across, threads, [&](Index index, int /*slot*/) {
+    const Index first = index % across * panels.width;
+    body(Panel{panels, experts.data + index * panels.panel_bytes(), index / across, first,
+               std::clamp<Index>(experts.columns - first, 0, panels.width)});
+  });
+}
+
+[[noreturn]] void reject_weight(const Panel& panel, Index column, Index k, float value) {
+  reject("weight ({}, {}) of expert {} is {}, which {} cannot hold", k, panel.first_column + column,
+         panel.expert, value, to_string(panel.format));
+}
+
+/// `values` is [k - first_k][column].
+template <class T>
+void round_terms(const Panel& panel, Index first_k, Index depth, const float* values) {
+  T* const to = reinterpret_cast<T*>(panel.data + panel.bytes_before(first_k));
+  for (Index column = 0; column < panel.columns; ++column) {
+    const Index place = panel.place(column);
+    for (Index k = 0; k < depth; ++k) {
+      const float value = values[k * panel.width + column];
+      if (std::is_same_v<T, Float16> && std::abs(value) >= 65520 && !std::isinf(value))
+        reject_weight(panel, column, first_k + k, value);
+      to[k * panel.width + place] = T(value);
+    }
+  }
+}
+
+void quantize_terms(const Panel& panel, Index first_k, Index depth, const float* values) {
+  for (Index k = 0; k < depth; k += kQuantBlock) {
+    for (Index column = 0; column < panel.columns; ++column) {
+      BlockValues terms;
+      for (Index i = 0; i < kQuantBlock; ++i) terms[i] = values[(k + i) * panel.width + column];
+      std::array<std::byte, bytes_for(Format::q8_0, kQuantBlock)> block;
+      if (!quantize_block(panel.format, terms, block.data())) {
+        const auto size = [](float x) { return std::isnan(x) ? INFINITY : std::abs(x); };
+        const float* const worst = std::ranges::max_element(terms, {}, size);
+        reject_weight(panel, column, first_k + k + (worst - terms.data()), *worst);
+      }
+      panel.put_block(column, first_k + k, block.data());
+    }
+  }
+}
+
+Shape with_last_axes_swapped(Shape shape) {
+  std::swap(shape[shape.rank() - 1], shape[shape.rank() - 2]);
+  return shape;
+}
+
+}  // namespace
+
+Packed::Packed(const Shape& shape, Format format) : shape_(shape), format_(format) {
+  if (shape.rank() != 2 && shape.rank() != 3)
+    reject("weights has shape {}; expected 3 axes, [E, K, N], or 2", to_string(shape));
+  const Panels panels{format, gemm_kernels().panel, shape[shape.rank() - 2]};
+  require(!is_quantized(format) || panels.depth % kQuantBlock == 0,
+          "K is {}; expected a multiple of {} for {}", panels.depth, kQuantBlock,
+          to_string(format));
+  checked_product(panels.depth, Index{1} << 16);  // So that the sizes of panels cannot overflow.
+  const Index experts = shape.leading(shape.rank() - 2).elements();
+  buffer_ = Buffer(checked_product(experts, panels.count(shape.back())), panels.panel_bytes(),
+                   Device::cpu());
+}
+
+Packed::Packed(const Floats& weights, std::optional<Format> format, const RunOptions& options)
+    : Packed(weights.layout.shape(), format.value_or(weights.format)) {
+  require_reachable("weights", weights.device, Device::cpu());
+  const Experts plain{Weights(weights)};
+  for_panels(*this, options.threads, [&](const Panel& panel) {
+    std::memset(panel.data, 0, panel.panel_bytes());
+    std::array<float, kSumBlock * kWidestPanel> values;
+    for (Index k = 0; k < panel.depth && panel.columns > 0; k += kSumBlock) {
+      const Index depth = std::min(kSumBlock, panel.depth - k);
+      gemm_kernels().stage_panel(plain.columns_of(panel.expert), panel.first_column, panel.columns,
+                                 k, depth, values.data());
+      if (is_quantized(format_)) {
+        quantize_terms(panel, k, depth, values.data());
+      } else {
+        with_element(format_, [&]<class T>(T) { round_terms<T>(panel, k, depth, values.data()); });
+      }
+    }
+  });
+}
+
+Packed Packed::from_gguf(std::span<const std::byte> blocks, Format format, const Shape& shape,
+                         const RunOptions& options) {
+  if (shape.rank() != 2 && shape.rank() != 3)
+    reject("shape is {}; expected 3 axes, [E, N, K], or 2", to_string(shape));
+  require(!is_quantized(format) || shape.back() % kQuantBlock == 0,
+          "K is {}; expected a multiple of {} for {}", shape.back(), kQuantBlock,
+          to_string(format));
+  checked_product(shape.elements(), bytes_for(format, kQuantBlock));
+  if (std::ssize(blocks) != bytes_for(format, shape.elements())) {
+    reject("blocks has {} bytes; expected {} for {} of shape {}", blocks.size(),
+           bytes_for(format, shape.elements()), to_string(format), to_string(shape));
+  }
+  if (!is_quantized(format)) {
+    require(reinterpret_cast<std::uintptr_t>(blocks.data()) % bytes_for(format, 1) == 0,
+            "blocks is not aligned to its elements");
+    const Layout layout(with_last_axes_swapped(shape),
+                        with_last_axes_swapped(dense_strides(shape)));
+    const UntypedView view(const_cast<std::byte*>(blocks.data()), layout, bytes_for(format, 1),
+                           Device::cpu());
+    return Packed(Floats(view, format), format, options);
+  }
+  Packed packed(with_last_axes_swapped(shape), format);
+  for_panels(packed, options.threads, [&](const Panel& panel) {
+    std::memset(panel.data, 0, panel.panel_bytes());
+    for (Index column = 0; column < panel.columns; ++column) {
+      const Index row = panel.expert * packed.shape().back() + panel.first_column + column;
+      for (Index k = 0; k < panel.depth; k += kQuantBlock)
+        panel.put_block(column, k, &blocks[bytes_for(format, row * panel.depth + k)]);
+    }
+  });
+  return packed;
+}
+
+Array<std::byte> Packed::to_gguf() const {
+  Array<std::byte> blocks({bytes_for(format_, shape_.elements())});
+  for_panels(*this, 0, [&](const Panel& panel) {
+    for (Index column = 0; column < panel.columns; ++column) {
+      const Index row = panel.expert * shape_.back() + panel.first_column + column;
+      for (Index k = 0; k < panel.depth; k += panel.terms_together())
+        panel.get(column, k, &blocks(bytes_for(format_, row * panel.depth + k)));
+    }
+  });
+  return blocks;
+}
+
+Array<float> Packed::dequantize() const {
+  Array<float> weights(shape_);
+  const Index columns = shape_.back();
+  for_panels(*this, 0, [&](const Panel& panel) {
+    for (Index k = 0; k < panel.depth; k += panel.terms_together()) {
+      for (Index column = 0; column < panel.columns; ++column) {
+        std::array<std::byte, bytes_for(Format::q8_0, kQuantBlock)> block;
+        panel.get(column, k, block.data());
+        float* const to = weights.data() + (panel.expert * panel.depth + k) * columns +
+                          panel.first_column + column;
+        if (!is_quantized(format_)) {
+          *to = read_float(format_, block.data());
+          continue;
+        }
+        for (Index i = 0; const float value : dequantize_block(format_, block.data()))
+          to[i++ * columns] = value;
+      }
+    }
+  });
+  return weights;
+}
+
+}  // namespace twiddle::moe

@@ -1,0 +1,97 @@
+// Packs of float to and from memory that holds float, Float16 or BFloat16.
+#pragma once
+
+#include <algorithm>
+
+#include "simd/pack.h"
+#include "twiddle/half.h"
+
+// Where the hardware lacks these conversions, Highway's own truncate and lose infinities.
+#define TWIDDLE_HAS_FLOAT16 \
+  ((HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128))
+
+TWIDDLE_KERNEL_BEGIN
+namespace twiddle::simd::inline TWIDDLE_TARGET {
+
+/// Tags for as many lanes as a pack of float has.
+template <class T>
+using Beside = hn::Rebind<T, Pack<float>::Tag>;
+
+template <class Bits>
+TWIDDLE_INLINE Pack<float> from_bits(Bits bits) {
+  return {hn::BitCast(Pack<float>::Tag(), bits)};
+}
+
+template <class Half>
+TWIDDLE_INLINE auto load_bits(const Half* from) {
+  return hn::LoadU(Beside<std::uint16_t>(), &from->bits);
+}
+
+TWIDDLE_INLINE Pack<float> load_widened(const float* from) { return Pack<float>::load(from); }
+
+TWIDDLE_INLINE Pack<float> load_widened(const BFloat16* from) {
+  return from_bits(hn::ShiftLeft<16>(hn::PromoteTo(Beside<std::uint32_t>(), load_bits(from))));
+}
+
+TWIDDLE_INLINE Pack<float> load_widened(const Float16* from) {
+#if TWIDDLE_HAS_FLOAT16
+  return {
+      hn::PromoteTo(Pack<float>::Tag(), hn::BitCast(Beside<hwy::float16_t>(), load_bits(from)))};
+#else
+  const Beside<std::int32_t> words;
+  const auto word = [&](std::int32_t value) TWIDDLE_INLINE_LAMBDA { return hn::Set(words, value); };
+  const auto bits = hn::PromoteTo(words, load_bits(from));
+  const auto size = hn::And(bits, word(0x7FFF));
+  const auto gap = hn::IfThenElse(hn::Gt(size, word(0x7BFF)), word(224 << 23), word(112 << 23));
+  const auto subnormal =
+      Pack<float>{hn::ConvertTo(Pack<float>::Tag(), size)} * Pack<float>::constant(0x1p-24F);
+  const auto wide = hn::IfThenElse(hn::Lt(size, word(0x400)), hn::BitCast(words, subnormal.raw),
+                                   hn::Add(hn::ShiftLeft<13>(size), gap));
+  return from_bits(hn::Or(wide, hn::ShiftLeft<16>(hn::Xor(bits, size))));
+#endif
+}
+
+/// Loads `count` <= kLanes values. The other lanes are zero.
+template <class T>
+TWIDDLE_INLINE Pack<float> load_widened(const T* from, Index count) {
+  std::array<T, Pack<float>::kLanes> lanes{};
+  std::copy_n(from, count, lanes.begin());
+  return load_widened(lanes.data());
+}
+
+/// From 2 kLanes values, the even ones and the odd ones: one cheap instruction each.
+TWIDDLE_INLINE std::array<Pack<float>, 2> load_widened_pairs(const BFloat16* from) {
+  const Beside<std::uint32_t> words;
+  const auto pairs = hn::BitCast(words, hn::LoadU(hn::ScalableTag<std::uint16_t>(), &from->bits));
+  return {from_bits(hn::ShiftLeft<16>(pairs)),
+          from_bits(hn::And(pairs, hn::Set(words, 0xFFFF0000)))};
+}
+
+/// These round as the types' constructors do.
+TWIDDLE_INLINE void store_narrowed(Pack<float> values, float* to) { values.store(to); }
+
+TWIDDLE_INLINE void store_narrowed(Pack<float> values, BFloat16* to) {
+  const Beside<std::uint32_t> words;
+  const auto bits = hn::BitCast(words, values.raw);
+  const auto is_odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+  const auto rounded = hn::IfThenElse(hn::RebindMask(words, hn::IsNaN(values.raw)),
+                                      hn::Or(bits, hn::Set(words, 0x400000)),
+                                      hn::Add(hn::Add(bits, is_odd), hn::Set(words, 0x7FFF)));
+  const auto upper = hn::BitCast(Beside<std::int32_t>(), hn::ShiftRight<16>(rounded));
+  hn::StoreU(hn::DemoteTo(Beside<std::uint16_t>(), upper), Beside<std::uint16_t>(), &to->bits);
+}
+
+TWIDDLE_INLINE void store_narrowed(Pack<float> values, Float16* to) {
+#if TWIDDLE_HAS_FLOAT16
+  const Beside<std::uint16_t> halves;
+  hn::StoreU(hn::BitCast(halves, hn::DemoteTo(Beside<hwy::float16_t>(), values.raw)), halves,
+             &to->bits);
+#else
+  std::array<float, Pack<float>::kLanes> lanes;
+  values.store(lanes.data());
+  for (const float lane : lanes) *to++ = Float16(lane);
+#endif
+}
+
+}  // namespace twiddle::simd::inline TWIDDLE_TARGET
+TWIDDLE_KERNEL_END
