@@ -14,7 +14,8 @@ VENV := .venv
 PYTHON := $(VENV)/bin/python
 BUILD_PACKAGES := g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libsndfile1-dev \
                   libsoxr-dev libstb-dev nlohmann-json3-dev
-TEST_PACKAGES := libfftw3-dev libgtest-dev libvulkan1 mesa-vulkan-drivers python3-dev python3-venv
+TEST_PACKAGES := libfftw3-dev libgtest-dev libopenblas-dev libvulkan1 mesa-vulkan-drivers \
+                 python3-dev python3-venv
 # The C++ tests borrow wgpu-native from the virtual environment.
 WITH_WGPU := TWIDDLE_WGPU_LIBRARY="$$(find $(CURDIR)/$(VENV) -name libwgpu_native-release.so | head -n 1)"
 SOURCES = $(shell find bench cli examples include python src tests -name '*.cpp' -o -name '*.h')
@@ -67,9 +68,10 @@ bench: test-build
 	@scripts/install-python-group $(VENV) bench
 	@mkdir -p out
 	build/test/bench/bench_fftw --json out/fftw.json
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE build/test/bench/bench_openblas --json out/openblas.json
 	$(VENV)/bin/twiddle bench --threads 1,2 --json out/native.json
 	$(PYTHON) -m twiddle.bench --native out/native.json --native out/fftw.json \
-	  --json out/bench.json --html out/bench.html
+	  --native out/openblas.json --json out/bench.json --html out/bench.html
 
 clean:
 	rm -rf build out

@@ -13,8 +13,7 @@
 
 #include "core/atomic_file.h"
 #include "core/check.h"
-#include "measure/report.h"
-#include "measure/timing.h"
+#include "pair.h"
 #include "twiddle/fft.h"
 
 namespace twiddle {
@@ -114,29 +113,21 @@ double compare(const Size& size, const char* dtype, measure::Report& report) {
   require(std::sqrt(difference / total) < 10 * std::numeric_limits<Real>::epsilon(),
           "{} {} differs from FFTW", dtype, to_string(size.shape));
 
-  const std::vector<measure::Timing> timings = measure::time_alternately(
-      {measure::on_clock_of(Device::cpu(), [&] { plan.forward(in, out, {.threads = 1}); }),
-       measure::on_clock_of(Device::cpu(), theirs)},
-      report.iters, report.warmup);
-  const double ratio = timings[1].ms / timings[0].ms;
-  for (const bool is_ours : {true, false}) {
-    measure::Row& row = report.rows.emplace_back();
-    row.kernel =
-        size.axes == Size().axes ? "fft" : fmt::format("fft, axes {}", fmt::join(size.axes, " "));
-    row.direction = "forward";
-    row.n_fft = size.shape.back();
-    row.batch = size.axes.size() == 1 ? in.size() / size.shape.back() : 1;
-    row.shape.emplace(size.shape.begin(), size.shape.end());
-    row.dtype = dtype;
-    row.implementation = is_ours ? "twiddle (C++)" : "FFTW";
-    row.device = "cpu";
-    row.threads = 1;
-    row.iters = report.iters;
-    row.ms = timings[is_ours ? 0 : 1].ms;
-    row.spread = timings[is_ours ? 0 : 1].spread;
-    row.plan_ms = is_ours ? plan_ms : their_plan_ms;
-    if (!is_ours) row.ratio = ratio;
-  }
+  measure::Row row;
+  row.kernel =
+      size.axes == Size().axes ? "fft" : fmt::format("fft, axes {}", fmt::join(size.axes, " "));
+  row.direction = "forward";
+  row.n_fft = size.shape.back();
+  row.batch = size.axes.size() == 1 ? in.size() / size.shape.back() : 1;
+  row.shape.emplace(size.shape.begin(), size.shape.end());
+  row.dtype = dtype;
+  row.threads = 1;
+  row.plan_ms = plan_ms;
+  const double ratio =
+      time_pair(report, row,
+                measure::on_clock_of(Device::cpu(), [&] { plan.forward(in, out, {.threads = 1}); }),
+                "FFTW", measure::on_clock_of(Device::cpu(), theirs));
+  report.rows.back().plan_ms = their_plan_ms;
   return ratio;
 }
 

@@ -71,6 +71,9 @@ twiddle_kernel_sources(twiddle
   fft/cpu/signal_kernels.cpp
   fft/cpu/stages.cpp
   moe/cpu/kernels.cpp)
+# The scheduling that helps butterflies makes these tiles spill.
+set_property(SOURCE moe/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS
+  $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC ../include)
@@ -103,6 +106,7 @@ if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS OR TWIDDLE_BENCH)
     measure/fft_cases.cpp
     measure/html.cpp
     measure/mel_cases.cpp
+    measure/moe_cases.cpp
     measure/reference.cpp
     measure/report.cpp
     measure/roofline.cpp

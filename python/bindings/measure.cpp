@@ -9,6 +9,7 @@
 
 #include "bindings.h"
 #include "core/atomic_file.h"
+#include "measure/case.h"
 #include "measure/html.h"
 #include "measure/table.h"
 #include "measure/timing.h"
@@ -16,6 +17,7 @@
 namespace twiddle::python {
 
 void bind_measure(nb::module_& module) {
+  module.def("skewed_rows", measure::skewed_rows);
   module.def("time_alternately", [](const std::vector<measure::Contender>& contenders, Index iters,
                                     Index warmup) {
     std::vector<std::pair<double, double>> timings;

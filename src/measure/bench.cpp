@@ -17,7 +17,8 @@ struct Kernel {
   std::vector<Case> (*cases)(const BenchOptions&);
 };
 
-constexpr std::array kKernels = {Kernel{"fft", fft_cases}, Kernel{"mel", mel_cases}};
+constexpr std::array kKernels = {Kernel{"fft", fft_cases}, Kernel{"mel", mel_cases},
+                                 Kernel{"moe", moe_cases}, Kernel{"matmul", matmul_cases}};
 
 std::vector<Case> chosen_cases(const BenchOptions& options) {
   std::vector<Case> cases;
@@ -30,8 +31,7 @@ std::vector<Case> chosen_cases(const BenchOptions& options) {
 }
 
 /// One row for each device, and on the CPU for each thread count.
-std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options,
-                          const std::map<int, Roofline>& rooflines) {
+std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options) {
   std::vector<Row> rows;
   std::vector<Row> untimed;
   std::vector<Contender> contenders;
@@ -68,10 +68,6 @@ std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options,
   for (std::size_t i = 0; i < rows.size(); ++i) {
     rows[i].ms = timings[i].ms;
     rows[i].spread = timings[i].spread;
-    if (const std::optional<Index> threads = rows[i].threads) {
-      const Roofline& roofline = rooflines.at(static_cast<int>(*threads));
-      rows[i].roofline = roofline.least_ms(bench_case.flops, bench_case.bytes) / timings[i].ms;
-    }
   }
   rows.insert(rows.end(), untimed.begin(), untimed.end());
   return rows;
@@ -96,16 +92,30 @@ Report run_bench(const BenchOptions& options, FunctionRef<void(Index, Index)> pr
     synchronize(device);  // Throws if it is missing.
     report.machine[to_string(device)] = gpu_support(device.kind).devices.at(device.index).name;
   }
-  std::map<int, Roofline> rooflines;
   const bool uses_cpu = std::ranges::count(options.devices, Device::cpu()) > 0;
-  for (const int threads : uses_cpu ? options.threads : std::vector<int>()) {
-    const Roofline& roofline = rooflines[threads] = measure_roofline(threads);
+  std::map<Index, Roofline> rooflines;
+  const auto raise_ceilings = [&] {  // Before and after, in case the machine is busy for a while.
+    for (const int threads : uses_cpu ? options.threads : std::vector<int>())
+      rooflines[threads].raise_to(measure_roofline(threads));
+  };
+  raise_ceilings();
+  std::vector<const Case*> case_of_row;
+  for (Index done = 0; done < std::ssize(cases); ++done) {
+    progress(done, std::ssize(cases));
+    std::ranges::move(run_case(cases[done], options), std::back_inserter(report.rows));
+    case_of_row.resize(report.rows.size(), &cases[done]);
+  }
+  raise_ceilings();
+
+  for (const auto& [threads, roofline] : rooflines) {
     report.machine[fmt::format("roofline, {} thread{}", threads, threads == 1 ? "" : "s")] =
         fmt::format("{:.1f} GFLOP/s, {:.1f} GB/s", roofline.gflops, roofline.gigabytes_per_s);
   }
-  for (Index done = 0; done < std::ssize(cases); ++done) {
-    progress(done, std::ssize(cases));
-    std::ranges::move(run_case(cases[done], options, rooflines), std::back_inserter(report.rows));
+  for (std::size_t i = 0; i < report.rows.size(); ++i) {
+    Row& row = report.rows[i];
+    if (!row.threads || !row.ms) continue;
+    const Case& work = *case_of_row[i];
+    row.roofline = rooflines.at(*row.threads).least_ms(work.flops, work.bytes) / *row.ms;
   }
   report.elapsed_ms = stopwatch.ms();
   return report;

@@ -28,6 +28,11 @@ struct Case {
 
 std::vector<Case> fft_cases(const BenchOptions& options);
 std::vector<Case> mel_cases(const BenchOptions& options);
+std::vector<Case> moe_cases(const BenchOptions& options);
+std::vector<Case> matmul_cases(const BenchOptions& options);
+
+/// The rows of 32 experts as real routing skews them: from 879 down to 1, with a median of 11.
+std::vector<Index> skewed_rows();
 
 inline std::vector<Index> given_or(const std::vector<Index>& given,
                                    const std::vector<Index>& fallback) {

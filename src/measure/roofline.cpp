@@ -30,6 +30,8 @@ double best_ms(int threads, FunctionRef<float(Index)> probe) {
   return best;
 }
 
+}  // namespace
+
 Index bytes_beyond_caches() {
   constexpr Index kMebibyte = Index{1} << 20;
   Index last_cache = 0;
@@ -39,10 +41,13 @@ Index bytes_beyond_caches() {
   return std::clamp(4 * last_cache, 256 * kMebibyte, 1024 * kMebibyte);
 }
 
-}  // namespace
-
 double Roofline::least_ms(double flops, double bytes) const {
   return std::max(flops / gflops, bytes / gigabytes_per_s) / 1e6;
+}
+
+void Roofline::raise_to(const Roofline& other) {
+  gflops = std::max(gflops, other.gflops);
+  gigabytes_per_s = std::max(gigabytes_per_s, other.gigabytes_per_s);
 }
 
 Roofline measure_roofline(int threads) {
@@ -51,7 +56,9 @@ Roofline measure_roofline(int threads) {
   const double fma_ms =
       best_ms(threads, [&](Index /*thread*/) { return probes.multiply_add(kRounds); });
 
-  const Index share = bytes_beyond_caches() / Index{sizeof(float)} / threads / 1024 * 1024;
+  // The odd part keeps the streams from marching through the same cache sets and memory banks.
+  const Index share =
+      bytes_beyond_caches() / Index{sizeof(float)} / threads / 1024 * 1024 + 64 * 1237;
   const Array<float> data({threads, share});
   parallel_for(threads, threads,
                [&](Index thread, int /*slot*/) { std::fill_n(&data(thread, 0), share, 1.0F); });

@@ -1,8 +1,6 @@
 // Packs of float to and from memory that holds float, Float16 or BFloat16.
 #pragma once
 
-#include <algorithm>
-
 #include "simd/pack.h"
 #include "twiddle/half.h"
 
@@ -30,7 +28,14 @@ TWIDDLE_INLINE auto load_bits(const Half* from) {
 TWIDDLE_INLINE Pack<float> load_widened(const float* from) { return Pack<float>::load(from); }
 
 TWIDDLE_INLINE Pack<float> load_widened(const BFloat16* from) {
+#if HWY_TARGET == HWY_AVX2  // The load fills both halves of the register, so one shuffle is enough.
+  const __m256i both = _mm256_broadcastsi128_si256(load_bits(from).raw);
+  const __m256i places = _mm256_setr_epi16(-1, 0x100, -1, 0x302, -1, 0x504, -1, 0x706, -1, 0x908,
+                                           -1, 0xB0A, -1, 0xD0C, -1, 0xF0E);
+  return {{_mm256_castsi256_ps(_mm256_shuffle_epi8(both, places))}};
+#else
   return from_bits(hn::ShiftLeft<16>(hn::PromoteTo(Beside<std::uint32_t>(), load_bits(from))));
+#endif
 }
 
 TWIDDLE_INLINE Pack<float> load_widened(const Float16* from) {
@@ -51,20 +56,16 @@ TWIDDLE_INLINE Pack<float> load_widened(const Float16* from) {
 #endif
 }
 
-/// Loads `count` <= kLanes values. The other lanes are zero.
-template <class T>
-TWIDDLE_INLINE Pack<float> load_widened(const T* from, Index count) {
-  std::array<T, Pack<float>::kLanes> lanes{};
-  std::copy_n(from, count, lanes.begin());
-  return load_widened(lanes.data());
+/// Two values in each lane, as bits that only shuffles and `widen_pairs` may touch.
+TWIDDLE_INLINE Pack<float> load_pairs(const BFloat16* from) {
+  return from_bits(hn::LoadU(hn::ScalableTag<std::uint16_t>(), &from->bits));
 }
 
-/// From 2 kLanes values, the even ones and the odd ones: one cheap instruction each.
-TWIDDLE_INLINE std::array<Pack<float>, 2> load_widened_pairs(const BFloat16* from) {
+/// The first of each pair, and the second: one cheap instruction each.
+TWIDDLE_INLINE std::array<Pack<float>, 2> widen_pairs(Pack<float> pairs) {
   const Beside<std::uint32_t> words;
-  const auto pairs = hn::BitCast(words, hn::LoadU(hn::ScalableTag<std::uint16_t>(), &from->bits));
-  return {from_bits(hn::ShiftLeft<16>(pairs)),
-          from_bits(hn::And(pairs, hn::Set(words, 0xFFFF0000)))};
+  const auto bits = hn::BitCast(words, pairs.raw);
+  return {from_bits(hn::ShiftLeft<16>(bits)), from_bits(hn::And(bits, hn::Set(words, 0xFFFF0000)))};
 }
 
 /// These round as the types' constructors do.

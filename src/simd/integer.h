@@ -17,9 +17,9 @@ using I32 = Pack<std::int32_t>;
 /// The four bytes at `from`, over and over.
 template <class T>
 TWIDDLE_INLINE Pack<T> repeat_word(const T* from) {
-  std::int32_t word = 0;
+  float word = 0;  // Only a float's broadcast is free of arithmetic on every x86.
   std::memcpy(&word, from, sizeof word);
-  return {hn::BitCast(typename Pack<T>::Tag(), I32::constant(word).raw)};
+  return {hn::BitCast(typename Pack<T>::Tag(), Pack<float>::constant(word).raw)};
 }
 
 TWIDDLE_INLINE I16 load_widened(const std::int8_t* from) {

@@ -116,12 +116,22 @@ TWIDDLE_INLINE T sum_of_lanes(Pack<T> a) {
   return hn::GetLane(hn::SumOfLanes(typename Pack<T>::Tag(), a.raw));
 }
 
+/// sum += a b, with both factors in registers and `sum` staying in its own. Left to choose among
+/// x86's forms of FMA, GCC spills any tile that fills the registers.
+TWIDDLE_INLINE void add_product(Pack<float>& sum, Pack<float> a, Pack<float> b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(__clang__)
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw.raw) : "v"(a.raw.raw), "v"(b.raw.raw));
+#else
+  sum = mul_add(a, b, sum);
+#endif
+}
+
 /// Makes the compiler finish `sum` here, in a register. Left alone, it reorders a tile's long
 /// chains and spills their terms.
 template <class T>
 TWIDDLE_INLINE void settle([[maybe_unused]] Pack<T>& sum) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-  asm volatile("" : "+v"(sum.raw.raw));
+  asm("" : "+v"(sum.raw.raw));
 #endif
 }
 

@@ -21,7 +21,7 @@ if(CUDA_HEADERS)
 endif()
 
 twiddle_test_program(kernel_tests main.cpp allocations.cpp reference.cpp
-  butterfly_test.cpp fft_test.cpp gpu_test.cpp log_mel_test.cpp schedule_test.cpp)
+  butterfly_test.cpp fft_test.cpp gpu_test.cpp log_mel_test.cpp moe_test.cpp schedule_test.cpp)
 foreach(isa IN LISTS TWIDDLE_ISA_LIST)
   add_test(NAME kernels_${isa} COMMAND kernel_tests)
   set_tests_properties(kernels_${isa} PROPERTIES

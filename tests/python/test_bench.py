@@ -72,6 +72,16 @@ def test_both_tools_run_the_ffts_on_each_device(device):
     assert any("cuFFT" in row["implementation"] for row in rows) == (device == "cuda")
 
 
+@pytest.mark.parametrize("program", [[COMMAND, "bench"], [sys.executable, "-m", "twiddle.bench"]])
+def test_both_tools_check_the_expert_kernels(program):
+    arguments = ["moe", "matmul", "--batch", "2", "--iters", "1", "--warmup", "0", "--json", "-"]
+    rows = json.loads(run(*program, *arguments, check=True).stdout)["rows"]
+    ours = [row for row in rows if row["implementation"].startswith("twiddle")]
+    assert {row["kernel"] for row in ours} == {"moe", "matmul"}
+    assert {row["dtype"].split()[0] for row in ours} >= {"f32", "bf16", "q8_0", "q4_0"}
+    assert all(0 < row["max_err"] <= (1e-2 if "q" in row["dtype"] else 2e-6) for row in ours)
+
+
 def test_an_absent_peer_is_listed(monkeypatch, capsys):
     for peer in "torch", "librosa", "jax":
         monkeypatch.setitem(sys.modules, peer, None)

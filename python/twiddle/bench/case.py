@@ -34,5 +34,11 @@ class Case:
     """A result's distance from float64."""
     most_error: float
 
+    @staticmethod
+    def absent(row: dict[str, Any], modules: list[str]) -> "Case":
+        """A case that cannot be set up without these, which the report lists as absent."""
+        unreachable: Any = None
+        return Case(row, [Implementation(name, unreachable) for name in modules], unreachable, 0)
+
 
 Cases = Callable[[argparse.Namespace], Iterator[Case]]

@@ -87,9 +87,10 @@ def run(case: Case, options: argparse.Namespace, versions: dict[str, str]) -> li
             try:
                 contenders.append(_enter(case, implementation, rows[-1]))
             except Exception as error:
-                # A peer may lack the device, and our GPU kernels may lack the size.
+                # A peer may lack the device or the format, and our GPU kernels may lack the size.
                 excused = implementation.name != OURS or isinstance(error, ValueError)
-                if entry["device"] == "cpu" or not excused:
+                is_lacking = entry["device"] != "cpu" or isinstance(error, NotImplementedError)
+                if not (excused and is_lacking):
                     raise
                 rows[-1]["note"] = str(error).partition("\n")[0]
 

@@ -22,22 +22,27 @@ struct TileRows {
   int dots;
 };
 inline constexpr TileRows kTileRows = simd::kIsa == simd::Isa::avx2       ? TileRows{6, 6, 4, 4}
-                                      : simd::kIsa == simd::Isa::baseline ? TileRows{4, 4, 4, 2}
-                                                                          : TileRows{12, 12, 8, 6};
+                                      : simd::kIsa == simd::Isa::baseline ? TileRows{4, 4, 4, 3}
+                                                                          : TileRows{12, 12, 8, 8};
 inline constexpr int kRegisters = kTileRows.floats > 6 ? 32 : 16;
 
 /// The tokens that a task converts at once. They stay in the second-level cache.
-inline constexpr Index kSlabBytes = Index{288} << 10;
-/// Those that dot products keep in the first-level cache.
-inline constexpr Index kDotSlabBytes = Index{16} << 10;
+inline constexpr Index kSlabBytes = Index{144} << 10;
 
-/// Up to this many rows read plain weights where they lie. More repay copying them into panels.
-inline constexpr Index kMostDirectRows = 12;
+/// The blocks of plain weights whose columns are neighbours. They are shallow for few rows, so that
+/// memory is read in order, and deep for many, so that the sums are seldom touched.
+inline constexpr Index kShallowDepth = 16;
+inline constexpr Index kMostShallowRows = 9;
+inline constexpr Index kDeepDepth = 64;
+inline constexpr Index kDeepWidth = 256;
 
-/// The blocks of plain weights whose columns are neighbours: copied, and read where they lie.
-inline constexpr Index kStagedDepth = 128;
-inline constexpr Index kStagedWidth = 256;
-inline constexpr Index kDirectDepth = 16;
+/// Up to this many rows take dot products with plain weights whose terms are neighbours. More repay
+/// transposing them.
+inline constexpr Index kMostDotRows = 12;
+/// The blocks of dot products, and the tokens that they keep in the first-level cache.
+inline constexpr Index kDotDepth = 2048;
+inline constexpr Index kDotWidth = 12;
+inline constexpr Index kDotChunkBytes = Index{20} << 10;
 
 /// Between the rows of a task's sums. Each part may be rounded out to whole strips, and the odd
 /// line spreads the rows over the cache's sets.

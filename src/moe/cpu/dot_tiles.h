@@ -6,19 +6,34 @@
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::moe::inline TWIDDLE_TARGET {
 
-inline constexpr Index kDotColumns = 4;
+inline constexpr Index kDotColumns = 6;
+
+/// The terms that one step takes.
+inline constexpr Index kDotStep = kPanel;
+
+/// For one step of half the columns.
+template <class T>
+inline constexpr int kDotTicks = Prefetcher::ticks_for(kDotColumns / 2 * kDotStep * sizeof(T));
 
 struct DotTile {
   const float* tokens;
   Index block_stride;  ///< From one block of the tokens to the next.
   std::array<const std::byte*, kDotColumns> columns;
-  Index depth;
+  Index depth;  ///< Whole steps.
   float* sums;
 };
 
-/// The terms of a column between one tick and the next: a cache line's.
-template <class T>
-inline constexpr Index kDotStep = std::max<Index>(64 / sizeof(T), kLanes);
+/// Adds `held(i) passing(j)` to `sum(i, j)`, loading each factor once.
+template <int kHeld, int kPassing, class Held, class Passing, class Sum>
+TWIDDLE_INLINE void add_products(const Held& held, const Passing& passing, const Sum& sum) {
+  std::array<Lanes, kHeld> factors;
+  unroll<kHeld>([&](auto i) TWIDDLE_INLINE_LAMBDA { factors[i] = held(i); });
+  unroll<kPassing>([&](auto j) TWIDDLE_INLINE_LAMBDA {
+    const Lanes factor = passing(j);
+    unroll<kHeld>([&](auto i)
+                      TWIDDLE_INLINE_LAMBDA { add_product(sum(i, j), factors[i], factor); });
+  });
+}
 
 template <class T, int kRows, int kColumns>
 TWIDDLE_INLINE void dot_columns(const DotTile& tile, Index first, Prefetcher& prefetcher) {
@@ -27,40 +42,34 @@ TWIDDLE_INLINE void dot_columns(const DotTile& tile, Index first, Prefetcher& pr
   std::array<const T*, kColumns> columns;
   for (int i = 0; i < kColumns; ++i)
     columns[i] = reinterpret_cast<const T*>(tile.columns[first + i]);
-  const auto add_products = [&](const float* tokens, const auto& load) TWIDDLE_INLINE_LAMBDA {
-    unroll<kColumns>([&](auto column) TWIDDLE_INLINE_LAMBDA {
-      const Lanes weights = load(columns[column]);
-      unroll<kRows>([&](auto row) TWIDDLE_INLINE_LAMBDA {
-        Lanes& sum = sums.cells[row][column];
-        sum = mul_add(Lanes::load(tokens + row * kSumBlock), weights, sum);
-        settle(sum);
-      });
+  const float* tokens = tile.tokens;
+  for (Index k = 0; k < tile.depth;) {
+    prefetcher.tick<2 * kColumns / kDotColumns * kDotTicks<T>>();
+    unroll<kDotStep / kLanes>([&](auto half) TWIDDLE_INLINE_LAMBDA {
+      const auto token = [&](int row) TWIDDLE_INLINE_LAMBDA {
+        return Lanes::load(tokens + row * kSumBlock + half * kLanes);
+      };
+      const auto weight = [&](int column) TWIDDLE_INLINE_LAMBDA {
+        return simd::load_widened(columns[column] + k + half * kLanes);
+      };
+      if constexpr (kRows <= kColumns) {
+        add_products<kRows, kColumns>(token, weight,
+                                      [&](int row, int column) TWIDDLE_INLINE_LAMBDA -> Lanes& {
+                                        return sums.cells[row][column];
+                                      });
+      } else {
+        add_products<kColumns, kRows>(weight, token,
+                                      [&](int column, int row) TWIDDLE_INLINE_LAMBDA -> Lanes& {
+                                        return sums.cells[row][column];
+                                      });
+      }
     });
-  };
-  const auto tokens_at = [&](Index k) TWIDDLE_INLINE_LAMBDA {
-    return tile.tokens + k / kSumBlock * tile.block_stride + k % kSumBlock;
-  };
-  const Index whole = tile.depth / kDotStep<T> * kDotStep<T>;
-  for (Index k = 0; k < whole;) {
-    const float* tokens = tokens_at(k);
-    for (const Index end = std::min(whole, k + kSumBlock); k < end;
-         k += kDotStep<T>, tokens += kDotStep<T>) {
-      prefetcher.tick<kColumns / 2>();
-      unroll<kDotStep<T> / kLanes>([&](auto i) TWIDDLE_INLINE_LAMBDA {
-        add_products(tokens + i * kLanes, [&](const T* column) TWIDDLE_INLINE_LAMBDA {
-          return simd::load_widened(column + k + i * kLanes);
-        });
-      });
-    }
+    k += kDotStep;
+    tokens += k % kSumBlock == 0 ? kDotStep + tile.block_stride - kSumBlock : kDotStep;
   }
-  for (Index k = whole; k < tile.depth; k += kLanes) {
-    add_products(tokens_at(k), [&](const T* column) TWIDDLE_INLINE_LAMBDA {
-      return simd::load_widened(column + k, std::min(kLanes, tile.depth - k));
-    });
-  }
-  sums.each([&](Lanes sum, int row, int column) TWIDDLE_INLINE_LAMBDA {
-    tile.sums[row * kSumPitch + first + column] += sum_of_lanes(sum);
-  });
+  float* const to = tile.sums + first;
+  sums.each([&](Lanes sum, int row, int column)
+                TWIDDLE_INLINE_LAMBDA { to[row * kSumPitch + column] += sum_of_lanes(sum); });
 }
 
 template <class T, int kRows>

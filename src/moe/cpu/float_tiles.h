@@ -18,20 +18,26 @@ template <class T, bool kPaired>
 TWIDDLE_INLINE std::array<Lanes, 2> load_panel_row(const std::byte* from) {
   const T* const weights = reinterpret_cast<const T*>(from);
   if constexpr (kPaired) {
-    return simd::load_widened_pairs(weights);
+    return widen_pairs(simd::load_pairs(weights));
   } else {
     return {simd::load_widened(weights), simd::load_widened(weights + kLanes)};
   }
 }
 
+/// A call would take a short tile as long as a shallow panel does. A tall one has no register to
+/// spare for a loop.
+inline constexpr int kShortHeight = kTileRows.floats * 2 / 3;
+
 template <class T>
 inline constexpr int kFloatTicks = Prefetcher::ticks_for(kDepthUnit * kPanel * sizeof(T));
 
-template <class T, bool kPaired, int kRows, int kPanels>
-void float_tile(const Tile& tile, Prefetcher& shared) {
-  Prefetcher prefetcher = shared;
+template <class T, bool kPaired, int kRows, int kPanels, bool kKeeps>
+TWIDDLE_INLINE void multiply_panels(const Tile& tile, Prefetcher& prefetcher) {
   Grid<Lanes, kRows, 2 * kPanels> sums;
   sums.clear();
+  for (int row = 0; kRows > kShortHeight && row < kRows; ++row)
+    simd::prefetch(tile.sums, row * kSumPitch);
+  float* copy = tile.copy;
   const std::byte* weights = tile.weights;
   const float* tokens = reinterpret_cast<const float*>(tile.tokens);
   for (const float* const end = tokens + tile.depth; tokens < end; tokens += kDepthUnit) {
@@ -39,33 +45,59 @@ void float_tile(const Tile& tile, Prefetcher& shared) {
     unroll<kDepthUnit>([&](auto k) TWIDDLE_INLINE_LAMBDA {
       unroll<kPanels>([&](auto panel) TWIDDLE_INLINE_LAMBDA {
         const auto [left, right] = load_panel_row<T, kPaired>(weights + panel * tile.panel_stride);
+        if constexpr (kKeeps) {
+          left.store(std::exchange(copy, copy + kLanes));
+          right.store(std::exchange(copy, copy + kLanes));
+        }
         for (int row = 0; row < kRows; ++row) {
           const Lanes token = Lanes::constant(tokens[row * kSumBlock + k]);
-          Lanes* const pair = &sums.cells[row][2 * panel];
-          pair[0] = mul_add(token, left, pair[0]);
-          pair[1] = mul_add(token, right, pair[1]);
-          settle(pair[0]);
-          settle(pair[1]);
+          add_product(sums.cells[row][2 * panel], token, left);
+          add_product(sums.cells[row][2 * panel + 1], token, right);
         }
       });
       weights += tile.step;
     });
   }
+  sums.each([&](Lanes sum, int row, int across) TWIDDLE_INLINE_LAMBDA {
+    add_to(tile.sums + row * kSumPitch + across * kLanes, sum);
+  });
+}
+
+template <class T, bool kPaired, int kRows, bool kKeeps = false>
+void float_tile(const Tile& all, Prefetcher& shared) {
+  Prefetcher prefetcher = shared;  // Copies, which the stores cannot alias.
+  Tile tile = all;
+  if constexpr (kRows > kShortHeight) {
+    multiply_panels<T, kPaired, kRows, 1, kKeeps>(tile, prefetcher);
+  } else {
+    // With very few rows, one panel would leave too few sums in flight to fill the pipes.
+    constexpr int kPanels = 2 * kRows < kTileRows.floats ? 2 : 1;
+    for (; tile.panels > 0; tile.panels -= kPanels) {
+      multiply_panels<T, kPaired, kRows, kPanels, false>(tile, prefetcher);
+      tile.weights += kPanels * tile.panel_stride;
+      tile.sums += kPanels * kPanel;
+    }
+  }
   shared = prefetcher;
-  float* const to = tile.sums;
-  sums.each([&](Lanes sum, int row, int across)
-                TWIDDLE_INLINE_LAMBDA { add_to(to + row * kSumPitch + across * kLanes, sum); });
 }
 
 template <class T, bool kPaired>
-inline constexpr auto kFloatKernels = tile_table<kTileRows.floats>([](auto rows) {
-  constexpr int kPanels = 2 * rows < kTileRows.floats ? 2 : 1;
-  return TileKernel{float_tile<T, kPaired, rows, kPanels>, kPanels};
-});
+inline constexpr auto kFloatKernels =
+    tile_table<kTileRows.floats>([](auto rows) { return &float_tile<T, kPaired, rows>; });
 
+/// For panels that are dense, and cost the multipliers nothing to widen.
+template <class T>
+inline constexpr Tiles kPanelTiles{kFloatKernels<T, false>, sizeof(FloatTokens),
+                                   kFloatTicks<T> * kQuantBlock / kDepthUnit, kShortHeight};
+
+/// For any others.
 template <class T, bool kPaired = false>
-inline constexpr Tiles kFloatTiles{kFloatKernels<T, kPaired>, sizeof(FloatTokens),
-                                   kFloatTicks<T> * kQuantBlock / kDepthUnit};
+inline constexpr Tiles kKeepingTiles{kFloatKernels<T, kPaired>,
+                                     sizeof(FloatTokens),
+                                     kFloatTicks<T> * kQuantBlock / kDepthUnit,
+                                     kShortHeight,
+                                     float_tile<T, kPaired, kTileRows.floats, true>,
+                                     &kPanelTiles<float>};
 
 }  // namespace twiddle::moe::inline TWIDDLE_TARGET
 TWIDDLE_KERNEL_END

@@ -145,9 +145,9 @@ void q4_tile(const Tile& tile, Prefetcher& shared) {
 }
 
 inline constexpr auto kQ8Kernels =
-    tile_table<kTileRows.q8>([](auto rows) { return TileKernel{q8_tile<rows>, 1}; });
+    tile_table<kTileRows.q8>([](auto rows) { return &q8_tile<rows>; });
 inline constexpr auto kQ4Kernels =
-    tile_table<kTileRows.q4>([](auto rows) { return TileKernel{q4_tile<rows>, 1}; });
+    tile_table<kTileRows.q4>([](auto rows) { return &q4_tile<rows>; });
 
 inline constexpr Tiles kQ8Tiles{kQ8Kernels, sizeof(WideTokens),
                                 Prefetcher::ticks_for(kBlockBytes<Format::q8_0>)};

@@ -120,9 +120,8 @@ void run_with(const Method& method, const Gemm& gemm, const Task& task, TaskScra
     std::fill(&scratch.sums[row * kSumPitch], sums + row * kSumPitch, 0);
 
   auto* const slab = reinterpret_cast<Tokens*>(scratch.slab.data());
-  const Index slab_blocks =
-      std::bit_floor<std::size_t>(kSlabBytes / Index{sizeof(Tokens)} / task.rows);
-  for (Walk walk(parts, gemm.experts.depth, slab_blocks * kSumBlock, method.depth, method.width);
+  const Index slab_depth = terms_in(kSlabBytes, task.rows * sizeof(Tokens));
+  for (Walk walk(parts, gemm.experts.depth, slab_depth, method.depth, method.width);
        !walk.is_done();) {
     const Block block = walk.block();
     if (walk.starts_slab()) load_slab(gemm, task, block.k, walk.slab_depth(), slab);
@@ -138,17 +137,12 @@ void run_with(const Method& method, const Gemm& gemm, const Task& task, TaskScra
 template <class T>
 void run_plain(const Gemm& gemm, const Task& task, TaskScratch& scratch) {
   const Matrix columns = gemm.experts.columns_of(task.expert);
-  const bool is_few = task.rows <= kMostDirectRows;
-  const bool columns_are_neighbours = columns.row_stride == sizeof(T);
-  if (is_few && columns_are_neighbours) {
-    run_with(DirectMethod<T>(columns, scratch.stage), gemm, task, scratch);
-  } else if (is_few && columns.column_stride == sizeof(T)) {
+  if (columns.row_stride == sizeof(T)) {
+    run_with(DirectMethod<T>(columns, task.rows, scratch.stage), gemm, task, scratch);
+  } else if (columns.column_stride == sizeof(T) && task.rows <= kMostDotRows) {
     run_with(DotMethod<T>(columns, task.rows), gemm, task, scratch);
   } else {
-    run_with(columns_are_neighbours
-                 ? StagedMethod(columns, kStagedDepth, kStagedWidth, scratch.stage)
-                 : StagedMethod(columns, kSumBlock, kStrip, scratch.stage),
-             gemm, task, scratch);
+    run_with(StagedMethod(columns, scratch.stage), gemm, task, scratch);
   }
 }
 
@@ -162,17 +156,12 @@ void run_task(const Gemm& gemm, const Task& task, std::byte* memory) {
     run_with(PackedMethod<Tokens>(tiles, experts, task.expert), gemm, task, scratch);
   };
   switch (experts.format) {
-    case Format::f32: return run(kFloatTiles<float>);
-    case Format::f16: return run(kFloatTiles<Float16>);
-    case Format::bf16: return run(kFloatTiles<BFloat16, true>);
+    case Format::f32: return run(kPanelTiles<float>);
+    case Format::f16: return run(kPanelTiles<Float16>);
+    case Format::bf16: return run(kKeepingTiles<BFloat16, true>);
     case Format::q8_0: return run.operator()<WideTokens>(kQ8Tiles);
     case Format::q4_0: return run.operator()<ByteTokens>(kQ4Tiles);
   }
-}
-
-void stage_panel(const Matrix& columns, Index first_column, Index count, Index first_k, Index depth,
-                 float* to) {
-  stage_block(columns, {first_k, depth, first_column, count}, 0, to);
 }
 
 }  // namespace

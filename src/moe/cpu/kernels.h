@@ -40,13 +40,21 @@ struct Task {
   Index columns;
 };
 
+/// Terms [k, k + depth) of columns [column, column + width).
+struct Block {
+  Index k;
+  Index depth;
+  Index column;
+  Index width;
+};
+
 struct GemmKernels {
   Index panel;  ///< The columns in a panel of packed weights.
   Index scratch_bytes;
   void (*run_task)(const Gemm&, const Task&, std::byte* scratch);
-  /// Widens `depth` <= kSumBlock terms of up to a panel's columns, as `to[k][column]`.
-  void (*stage_panel)(const Matrix& columns, Index first_column, Index count, Index first_k,
-                      Index depth, float* to);
+  /// Widens up to `kSumBlock` terms of up to a panel's columns, as `to[k][column]`. Zeros fill the
+  /// panel's width, and its depth up to a whole `kDepthUnit`.
+  void (*stage_panel)(const Matrix& columns, const Block&, float* to);
   /// `values` has room for a whole number of packs. `add_run` adds `weight` times a run to it.
   void (*add_run)(const Run&, float weight, float* values);
   void (*write_run)(const float* values, const Run&);

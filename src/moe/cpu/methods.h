@@ -20,9 +20,9 @@ struct Operands {
   float* sums;
 };
 
-template <class T>
-TWIDDLE_INLINE const std::byte* as_bytes(const T* pointer) {
-  return reinterpret_cast<const std::byte*>(pointer);
+/// The terms whose tokens fit in `room`, as a power of two and at least one block.
+inline Index terms_in(Index room, Index block_bytes) {
+  return std::bit_floor<std::size_t>(std::max<Index>(room / block_bytes, 1)) * kSumBlock;
 }
 
 template <class TokenBlock>
@@ -47,9 +47,9 @@ class PackedMethod {
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
     Prefetcher prefetcher(next, tiles_.ticks_for(with.rows, 2, block.depth));
     run_tiles(tiles_,
-              {as_bytes(with.tokens), region(block).start, panels_.bytes_before(1), panel_bytes_,
+              {as_bytes(with.tokens), region(block).start, panels_.bytes_before(1), panel_bytes_, 2,
                block.depth, with.sums},
-              with.rows, 2, prefetcher);
+              with.rows, prefetcher);
   }
 
  private:
@@ -85,59 +85,64 @@ class PlainMethod {
   Matrix columns_;
 };
 
-/// Room for a staged block. Its panels are a line more than their size apart, to spread them over
-/// the cache's sets.
-using Stage = std::array<float, (kStagedWidth / kPanel) * (kStagedDepth * kPanel + 16)>;
-
-/// Any strides: copies the block into panels first.
+/// Any strides: copies each strip into panels first.
 class StagedMethod : public PlainMethod {
  public:
-  StagedMethod(const Matrix& columns, Index depth, Index width, Stage& stage)
-      : PlainMethod(columns, depth, width), stage_(stage) {}
+  StagedMethod(const Matrix& columns, Stage& stage)
+      : StagedMethod(columns, kSumBlock, kStrip, stage) {}
 
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
-    const Index panels = 2 * ceil_div(block.width, kStrip);
-    Prefetcher prefetcher(next, kFloatTiles<float>.ticks_for(with.rows, panels, block.depth));
-    multiply(block, with, prefetcher);
+    const Index strips = ceil_div(block.width, kStrip);
+    Prefetcher prefetcher(next, kPanelTiles<float>.ticks_for(with.rows, 2 * strips, block.depth));
+    stage_and_multiply(block, 0, with, prefetcher);
   }
 
  protected:
-  void multiply(const Block& block, const Operands<Tokens>& with, Prefetcher& prefetcher) const {
-    const Index panels = 2 * ceil_div(block.width, kStrip);
-    const Index stride = depth * kPanel + 16;
-    if (block.width <= (panels - 1) * kPanel)
-      std::fill_n(&stage_[(panels - 1) * stride], stride, 0);
-    stage_block(columns(), block, stride, stage_.data());
-    run_tiles(
-        kFloatTiles<float>,
-        {as_bytes(&with.tokens->values[block.k % kSumBlock]), as_bytes(stage_.data()),
-         kPanel * Index{sizeof(float)}, stride * Index{sizeof(float)}, block.depth, with.sums},
-        with.rows, panels, prefetcher);
+  StagedMethod(const Matrix& columns, Index depth, Index width, Stage& stage)
+      : PlainMethod(columns, depth, width), stage_(stage) {}
+
+  /// From the block's column `first` on.
+  void stage_and_multiply(const Block& block, Index first, const Operands<Tokens>& with,
+                          Prefetcher& prefetcher) const {
+    for (; first < block.width; first += kStrip) {
+      for (Index panel = 0; panel < 2; ++panel) {
+        const Index column = first + panel * kPanel;
+        stage_panel(columns(),
+                    {block.k, block.depth, block.column + column,
+                     std::clamp<Index>(block.width - column, 0, kPanel)},
+                    stage_[panel].data());
+      }
+      run_tiles(
+          kPanelTiles<float>,
+          {as_bytes(&with.tokens->values[block.k % kSumBlock]), as_bytes(stage_.data()),
+           kPanel * Index{sizeof(float)}, sizeof(stage_[0]), 2, block.depth, with.sums + first},
+          with.rows, prefetcher);
+    }
   }
 
  private:
   Stage& stage_;
 };
 
-/// Few rows, and weights whose columns are neighbours. A block is shallow and as wide as the task,
-/// so that memory is read in order. Only the ragged edges are staged.
+/// Weights whose columns are neighbours. Only the ragged edges are staged.
 template <class T>
 class DirectMethod : public StagedMethod {
  public:
-  DirectMethod(const Matrix& columns, Stage& stage)
-      : StagedMethod(columns, kDirectDepth, kMostTaskColumns, stage) {}
+  DirectMethod(const Matrix& columns, Index rows, Stage& stage)
+      : StagedMethod(columns, rows <= kMostShallowRows ? kShallowDepth : kDeepDepth,
+                     rows <= kMostShallowRows ? kMostTaskColumns : kDeepWidth, stage) {}
 
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
     const Index whole = block.depth % kDepthUnit == 0 ? block.width / kStrip * kStrip : 0;
-    Prefetcher prefetcher(next, kFloatTiles<T>.ticks_for(with.rows, whole / kPanel, block.depth));
-    run_tiles(kFloatTiles<T>,
+    const Tiles& tiles = kKeepingTiles<T>;
+    Prefetcher prefetcher(next,
+                          tiles.ticks_for(with.rows, ceil_div(block.width, kPanel), block.depth));
+    run_tiles(tiles,
               {as_bytes(&with.tokens->values[block.k % kSumBlock]), region(block).start,
-               columns().column_stride, kPanel * Index{sizeof(T)}, block.depth, with.sums},
-              with.rows, whole / kPanel, prefetcher);
-    if (whole == block.width) return;
-    Prefetcher idle({next.start, 0, 1, 0}, 1);
-    StagedMethod::multiply({block.k, block.depth, block.column + whole, block.width - whole},
-                           {with.tokens, with.rows, with.sums + whole}, idle);
+               columns().column_stride, kPanel * Index{sizeof(T)}, whole / kPanel, block.depth,
+               with.sums},
+              with.rows, prefetcher);
+    stage_and_multiply(block, whole, with, prefetcher);
   }
 };
 
@@ -146,30 +151,52 @@ template <class T>
 class DotMethod : public PlainMethod {
  public:
   DotMethod(const Matrix& columns, Index rows)
-      : PlainMethod(columns,
-                    std::bit_floor<std::size_t>(
-                        std::max<Index>(kDotSlabBytes / Index{sizeof(Tokens)} / rows, 2)) *
-                        kSumBlock,
-                    4 * kDotColumns) {}
+      : PlainMethod(columns, kDotDepth, kDotWidth),
+        chunk_(terms_in(kDotChunkBytes, rows * sizeof(Tokens))) {}
 
+  /// A chunk of the tokens stays in the first-level cache while all the block's columns pass.
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
-    const Index tiles = ceil_div(with.rows, kTileRows.dots);
-    Prefetcher prefetcher(
-        next, tiles * round_up(block.width, kDotColumns) / 2 * (block.depth / kDotStep<T>));
-    for (Index first = 0; first < block.width; first += kDotColumns) {
-      DotTile tile{
-          with.tokens->values.data(), with.rows * kSumBlock, {}, block.depth, with.sums + first};
-      for (Index i = 0; i < kDotColumns; ++i)
-        tile.columns[i] =
-            columns().run(block.column + std::min(first + i, block.width - 1), block.k, 0).data;
-      for (Index i = 0; i < tiles; ++i) {
-        const Index rows = (with.rows + i) / tiles;
-        kDotKernels<T>[rows - 1](tile, prefetcher);
-        tile.tokens += rows * kSumBlock;
-        tile.sums += rows * kSumPitch;
+    const Index steps = 2 * ceil_div(block.width, kDotColumns) * (block.depth / kDotStep);
+    Prefetcher prefetcher(next, ceil_div(with.rows, kTileRows.dots) * steps * kDotTicks<T>);
+    for (Index k = 0; k < block.depth;) {
+      const Index left = block.depth - k;
+      const Index some = left < kDotStep ? left : std::min(chunk_, left / kDotStep * kDotStep);
+      const float* const tokens = &with.tokens[k / kSumBlock * with.rows].values[k % kSumBlock];
+      for (Index first = 0; first < block.width; first += kDotColumns) {
+        DotTile tile{tokens, with.rows * kSumBlock, {}, some, with.sums + first};
+        for (Index i = 0; i < kDotColumns; ++i) {
+          const Index column = block.column + std::min(first + i, block.width - 1);
+          tile.columns[i] = columns().run(column, block.k + k, 0).data;
+        }
+        (some < kDotStep ? run_tail : run_rows)(tile, with.rows, prefetcher);
       }
+      k += some;
     }
   }
+
+ private:
+  /// Less than a step, through a copy with zeros after it.
+  static void run_tail(DotTile tile, Index rows, Prefetcher& prefetcher) {
+    std::array<std::array<T, kDotStep>, kDotColumns> tails{};
+    for (Index i = 0; i < kDotColumns; ++i) {
+      std::memcpy(tails[i].data(), tile.columns[i], tile.depth * sizeof(T));
+      tile.columns[i] = as_bytes(tails[i].data());
+    }
+    tile.depth = kDotStep;
+    run_rows(tile, rows, prefetcher);
+  }
+
+  static void run_rows(DotTile tile, Index rows, Prefetcher& prefetcher) {
+    const Index tiles = ceil_div(rows, kTileRows.dots);
+    for (Index i = 0; i < tiles; ++i) {
+      const Index some = (rows + i) / tiles;
+      kDotKernels<T>[some - 1](tile, prefetcher);
+      tile.tokens += some * kSumBlock;
+      tile.sums += some * kSumPitch;
+    }
+  }
+
+  Index chunk_;
 };
 
 }  // namespace twiddle::moe::inline TWIDDLE_TARGET

@@ -134,8 +134,8 @@ Packed::Packed(const Floats& weights, std::optional<Format> format, const RunOpt
     std::array<float, kSumBlock * kWidestPanel> values;
     for (Index k = 0; k < panel.depth && panel.columns > 0; k += kSumBlock) {
       const Index depth = std::min(kSumBlock, panel.depth - k);
-      gemm_kernels().stage_panel(plain.columns_of(panel.expert), panel.first_column, panel.columns,
-                                 k, depth, values.data());
+      gemm_kernels().stage_panel(plain.columns_of(panel.expert),
+                                 {k, depth, panel.first_column, panel.columns}, values.data());
       if (is_quantized(format_)) {
         quantize_terms(panel, k, depth, values.data());
       } else {

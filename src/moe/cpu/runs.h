@@ -17,7 +17,7 @@ void read_run_of(const Run& run, float* to) {
   for (; stride == 1 && i + kLanes <= count; i += kLanes)
     simd::load_widened(from + i).store(to + i);
   for (; i < count; ++i) to[i] = static_cast<float>(from[i * stride]);
-  for (; i % kLanes != 0; ++i) to[i] = 0;
+  for (; i % kPanel != 0; ++i) to[i] = 0;
 }
 
 template <class T>
@@ -31,7 +31,7 @@ void write_run_of(const float* from, const Run& run) {
   for (; i < count; ++i) to[i * stride] = T(from[i]);
 }
 
-/// Zeros fill the last pack.
+/// Zeros follow, up to a multiple of `kPanel`.
 inline void read_run(const Run& run, float* to) {
   with_element(run.format, []<class T>(T) { return &read_run_of<T>; })(run, to);
 }

@@ -7,65 +7,59 @@
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::moe::inline TWIDDLE_TARGET {
 
-/// Terms [k, k + depth) of columns [column, column + width).
-struct Block {
-  Index k;
-  Index depth;
-  Index column;
-  Index width;
-};
+/// Room for one strip.
+using Stage = std::array<std::array<float, kSumBlock * kPanel>, 2>;
 
-/// Writes `to[panel][k][column]`, with zeros up to whole panels and a whole `kDepthUnit`. A row of
-/// `columns` is a column of weights.
+/// Transposes kLanes columns by 2 kLanes terms.
 template <class T>
-void stage_block_of(const Matrix& columns, const Block& block, Index panel_stride, float* to) {
-  const T* const from = reinterpret_cast<const T*>(columns.run(block.column, block.k, 0).data);
-  const Index down = columns.column_stride / Index{sizeof(T)};
-  const Index across = columns.row_stride / Index{sizeof(T)};
-  const auto place = [=](Index k, Index column) TWIDDLE_INLINE_LAMBDA {
-    return to + column / kPanel * panel_stride + k * kPanel + column % kPanel;
-  };
-  Index depth = 0;  // Of the part that goes by whole registers.
-  Index width = 0;
-  if (across == 1) {
-    depth = block.depth;
-    width = block.width / kPanel * kPanel;
-    for (Index k = 0; k < depth; ++k) {
-      float* row = place(k, 0);
-      for (Index column = 0; column < width; column += kPanel, row += panel_stride) {
-        simd::load_widened(from + k * down + column).store(row);
-        simd::load_widened(from + k * down + column + kLanes).store(row + kLanes);
-      }
+TWIDDLE_INLINE void stage_squares(const T* from, Index across, float* to) {
+  simd::Square<float> square;
+  if constexpr (std::is_same_v<T, BFloat16>) {  // Two terms go through the shuffles as one.
+    unroll<kLanes>([&](auto i)
+                       TWIDDLE_INLINE_LAMBDA { square[i] = simd::load_pairs(from + i * across); });
+    square = simd::transpose<float>(square);
+    unroll<kLanes>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+      const auto [even, odd] = simd::widen_pairs(square[i]);
+      even.store(to + 2 * i * kPanel);
+      odd.store(to + (2 * i + 1) * kPanel);
+    });
+  } else {
+    for (Index k = 0; k < kPanel; k += kLanes) {
+      unroll<kLanes>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+        square[i] = simd::load_widened(from + i * across + k);
+      });
+      square = simd::transpose<float>(square);
+      unroll<kLanes>([&](auto i) TWIDDLE_INLINE_LAMBDA { square[i].store(to + (k + i) * kPanel); });
     }
-  } else if (down == 1) {
-    depth = block.depth / kLanes * kLanes;
-    width = block.width / kLanes * kLanes;
-    for (Index column = 0; column < width; column += kLanes) {
-      float* rows = place(0, column);
-      for (Index k = 0; k < depth; k += kLanes, rows += kLanes * kPanel) {
-        simd::Square<float> square;
-        unroll<kLanes>([&](auto i) TWIDDLE_INLINE_LAMBDA {
-          square[i] = simd::load_widened(from + (column + i) * across + k);
-        });
-        square = simd::transpose<float>(square);
-        unroll<kLanes>([&](auto i) TWIDDLE_INLINE_LAMBDA { square[i].store(rows + i * kPanel); });
-      }
-    }
-  }
-  const Index padded_depth = round_up(block.depth, kDepthUnit);
-  for (Index column = depth < padded_depth ? 0 : width; column < round_up(block.width, kPanel);
-       ++column) {
-    float* const terms = place(0, column);
-    Index k = column < width ? depth : 0;
-    for (; column < block.width && k < block.depth; ++k)
-      terms[k * kPanel] = static_cast<float>(from[column * across + k * down]);
-    for (; k < padded_depth; ++k) terms[k * kPanel] = 0;
   }
 }
 
-inline void stage_block(const Matrix& columns, const Block& block, Index panel_stride, float* to) {
-  with_element(columns.format, []<class T>(T) { return &stage_block_of<T>; })(columns, block,
-                                                                              panel_stride, to);
+template <class T>
+void stage_panel_of(const Matrix& columns, const Block& block, float* to) {
+  const T* const from = reinterpret_cast<const T*>(columns.run(block.column, block.k, 0).data);
+  const Index down = columns.column_stride / Index{sizeof(T)};
+  const Index across = columns.row_stride / Index{sizeof(T)};
+  const Index width = across == 1 || down == 1 ? block.width / kLanes * kLanes : 0;
+  const Index depth = across == 1 ? block.depth : block.depth / kPanel * kPanel;
+  for (Index column = 0; column < width; column += kLanes) {
+    if (across == 1) {
+      for (Index k = 0; k < depth; ++k)
+        simd::load_widened(from + k * down + column).store(to + k * kPanel + column);
+    } else {
+      for (Index k = 0; k < depth; k += kPanel)
+        stage_squares(from + column * across + k, across, to + k * kPanel + column);
+    }
+  }
+  for (Index column = 0; column < kPanel; ++column) {  // What did not fill a register.
+    Index k = column < width ? depth : 0;
+    for (; column < block.width && k < block.depth; ++k)
+      to[k * kPanel + column] = static_cast<float>(from[column * across + k * down]);
+    for (; k < round_up(block.depth, kDepthUnit); ++k) to[k * kPanel + column] = 0;
+  }
+}
+
+inline void stage_panel(const Matrix& columns, const Block& block, float* to) {
+  with_element(columns.format, []<class T>(T) { return &stage_panel_of<T>; })(columns, block, to);
 }
 
 }  // namespace twiddle::moe::inline TWIDDLE_TARGET

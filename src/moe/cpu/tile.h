@@ -10,6 +10,11 @@
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::moe::inline TWIDDLE_TARGET {
 
+template <class T>
+TWIDDLE_INLINE const std::byte* as_bytes(const T* pointer) {
+  return reinterpret_cast<const std::byte*>(pointer);
+}
+
 /// Pieces of memory at even distances.
 struct Region {
   const std::byte* start;
@@ -62,24 +67,30 @@ struct Tile {
   const std::byte* weights;
   Index step;  ///< From the weights of one k to those of the next. Blocks ignore it.
   Index panel_stride;
+  Index panels;  ///< For a short tile. The others take one.
   Index depth;
   float* sums;
+  float* copy = nullptr;  ///< Where a tile that keeps its weights puts them, as a panel of float.
 };
 
-struct TileKernel {
-  void (*run)(const Tile&, Prefetcher&);
-  Index panels;  ///< 1, or 2 if one would leave too few sums in flight to fill the pipes.
-};
+using TileKernel = void (*)(const Tile&, Prefetcher&);
 
-/// The tiles for one format, by their rows less one.
+/// The tiles for one format.
 struct Tiles {
-  std::span<const TileKernel> kernels;
-  Index token_bytes;  ///< Of one row's block.
-  Index ticks;        ///< That one panel takes over `kQuantBlock` terms.
+  std::span<const TileKernel> kernels;  ///< By their rows less one.
+  Index token_bytes;                    ///< Of one row's block.
+  Index ticks;                          ///< That one panel takes over `kQuantBlock` terms.
+  Index short_height = 0;               ///< Up to here, a tile loops over the panels itself.
+  /// For weights that are slow to read again. If the rows are many, then this tile of full height
+  /// goes first and keeps a copy for the `later` ones.
+  TileKernel keeping = nullptr;
+  const Tiles* later = nullptr;
 
-  Index count(Index rows) const { return ceil_div(rows, std::ssize(kernels)); }
+  Index height() const { return std::ssize(kernels); }
+  bool keeps(Index rows) const { return keeping != nullptr && 2 * rows > 3 * height(); }
   Index ticks_for(Index rows, Index panels, Index depth) const {
-    return count(rows) * panels * ticks * depth / kQuantBlock;
+    const Index again = keeps(rows) ? later->ticks : ticks;
+    return (ticks + (rows - 1) / height() * again) * panels * depth / kQuantBlock;
   }
 };
 
@@ -91,22 +102,39 @@ constexpr auto tile_table(Kernel kernel) {
   }(std::make_integer_sequence<int, kRows>());
 }
 
-/// Covers `rows` by `panels`, a panel at a time so that it stays in the first-level cache. The
-/// tiles share the rows evenly, since a last small one would take as long as a larger one.
-inline void run_tiles(const Tiles& tiles, const Tile& all, Index rows, Index panels,
-                      Prefetcher& prefetcher) {
-  const Index count = tiles.count(rows);
-  const Index least = rows / count;
-  const Index larger = rows % count;
-  for (Index panel = 0; panel < panels; panel += tiles.kernels[least - 1].panels) {
-    Tile tile = all;
-    tile.weights += panel * all.panel_stride;
-    tile.sums += panel * kPanel;
-    for (Index i = 0; i < count; ++i) {
-      const Index some = i < larger ? least + 1 : least;
-      tiles.kernels[some - 1].run(tile, prefetcher);
+/// Covers `rows` by the panels. Tiles go down a panel at a time, so that it
+/// stays in the first-level cache. They share the rows evenly, since a last small tile would take
+/// as long as a larger one.
+inline void run_tiles(const Tiles& tiles, const Tile& all, Index rows, Prefetcher& prefetcher) {
+  if (rows <= tiles.short_height) return tiles.kernels[rows - 1](all, prefetcher);
+  const Index kept = tiles.keeps(rows) ? tiles.height() : 0;
+  const Tiles& rest = kept > 0 ? *tiles.later : tiles;
+  const Index count = ceil_div(rows - kept, rest.height());
+  const Index least = (rows - kept) / count;
+  const Index larger = (rows - kept) % count;
+  alignas(64) std::array<float, kSumBlock * kPanel> copy;
+  for (Index panel = 0; panel < all.panels; ++panel) {
+    Tile tile{all.tokens,
+              all.weights + panel * all.panel_stride,
+              all.step,
+              0,
+              1,
+              all.depth,
+              all.sums + panel * kPanel,
+              copy.data()};
+    const auto run = [&](TileKernel kernel, Index some) {
+      kernel(tile, prefetcher);
       tile.tokens += some * tiles.token_bytes;
       tile.sums += some * kSumPitch;
+    };
+    if (kept > 0) {
+      run(tiles.keeping, kept);
+      tile.weights = as_bytes(copy.data());
+      tile.step = kPanel * sizeof(float);
+    }
+    for (Index i = 0; i < count; ++i) {
+      const Index some = i < larger ? least + 1 : least;
+      run(rest.kernels[some - 1], some);
     }
   }
 }

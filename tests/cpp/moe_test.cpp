@@ -1,0 +1,270 @@
+#include "twiddle/moe.h"
+
+#include <cmath>
+#include <cstring>
+#include <numbers>
+
+#include <sys/mman.h>
+
+#include "support.h"
+
+namespace twiddle::moe {
+namespace {
+
+using test::noise;
+using test::refuses;
+using test::same_bits;
+using test::values_of;
+
+constexpr std::array kFormats = {Format::f32, Format::f16, Format::bf16, Format::q8_0,
+                                 Format::q4_0};
+
+template <class T = float>
+Array<T> random_array(const Shape& shape, unsigned seed, float scale = 1) {
+  Array<T> array(shape);
+  std::ranges::transform(noise(array.size(), seed), array.data(),
+                         [&](float x) { return T(x * scale); });
+  return array;
+}
+
+double exact(Activation activation, double x) {
+  switch (activation) {
+    case Activation::relu: return std::max(x, 0.0);
+    case Activation::silu: return x / (1 + std::exp(-x));
+    case Activation::gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+    case Activation::gelu_tanh:
+      return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+    default: return x;
+  }
+}
+
+template <class Token, class Weight>
+std::vector<double> exact_row(const Token* token, const View<Weight>& weights, Index expert) {
+  std::vector<double> sums(weights.shape()[2]);
+  for (Index k = 0; k < weights.shape()[1]; ++k) {
+    using Real = std::conditional_t<std::is_same_v<Token, double>, double, float>;
+    const double factor = static_cast<Real>(token[k]);
+    for (Index n = 0; double& sum : sums)
+      sum += factor * static_cast<float>(weights(expert, k, n++));
+  }
+  return sums;
+}
+
+/// A relative L2 error, a row at a time.
+class Distance {
+ public:
+  template <class T>
+  void add(const T* actual, const std::vector<double>& expected) {
+    for (const double value : expected) {
+      error_ += std::pow(static_cast<float>(*actual++) - value, 2);
+      size_ += value * value;
+    }
+  }
+  double value() const { return std::sqrt(error_ / size_); }
+
+ private:
+  double error_ = 0;
+  double size_ = 0;
+};
+
+/// Every height of tile, and some that take several.
+std::vector<int> ragged_offsets() {
+  std::vector<int> offsets = {0, 0};
+  for (const int rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 0, 25, 150})
+    offsets.push_back(offsets.back() + rows);
+  return offsets;
+}
+
+/// The worst of any expert, with a workspace that starts full of NaN.
+template <class Token, class Weight>
+double product_error(const Weights& weights, const View<Weight>& stored,
+                     Activation activation = Activation::silu) {
+  const std::vector<int> offsets = ragged_offsets();
+  const Array<Token> tokens = random_array<Token>({offsets.back(), stored.shape()[1]}, 2);
+  const Array<Token> out({offsets.back(), stored.shape()[2]});
+  Workspace workspace(gemm_workspace_bytes(stored.shape()[0], 2));
+  std::memset(workspace.data(), 0xFF, workspace.bytes());
+  grouped_gemm(tokens, weights, View<const int>(offsets), out, {.activation = activation},
+               {.threads = 2, .workspace = &workspace});
+  double worst = 0;
+  for (Index expert = 0; expert < stored.shape()[0]; ++expert) {
+    if (offsets[expert] == offsets[expert + 1]) continue;
+    Distance distance;
+    for (Index row = offsets[expert]; row < offsets[expert + 1]; ++row) {
+      std::vector<double> expected = exact_row(&tokens(row, 0), stored, expert);
+      for (double& value : expected) value = exact(activation, value);
+      distance.add(&out(row, 0), expected);
+    }
+    if (!(distance.value() <= worst)) worst = std::isnan(distance.value()) ? 1 : distance.value();
+  }
+  return worst;
+}
+
+constexpr Index kExperts = 17;
+
+template <class T>
+class MoeWeightsOf : public testing::Test {};
+using Elements = testing::Types<float, Float16, BFloat16>;
+TYPED_TEST_SUITE(MoeWeightsOf, Elements, );
+
+TYPED_TEST(MoeWeightsOf, MultiplyInEveryOrder) {
+  for (const auto& [depth, width] : {std::pair<Index, Index>{531, 177}, {2080, 64}, {3, 5}}) {
+    const auto values = random_array<TypeParam>({kExperts, depth, width}, 1, 0.1F);
+    const View<TypeParam> transposed(values.data(), values.shape(), {depth * width, 1, depth});
+    const View<TypeParam> backwards(&values(0, 0, width - 1), values.shape(),
+                                    {depth * width, width, -1});
+    for (const View<TypeParam>& weights : {View<TypeParam>(values), transposed, backwards}) {
+      EXPECT_LE(product_error<float>(weights, weights), 2e-6) << depth;
+      EXPECT_LE(product_error<float>(Packed(weights), weights), 2e-6) << depth;
+    }
+  }
+}
+
+TEST(Moe, TakesSixteenBitTokensAndEveryActivation) {
+  const Array<float> weights = random_array({kExperts, 300, 99}, 1, 0.3F);
+  EXPECT_LE(product_error<Float16>(weights, weights), 5e-4);
+  EXPECT_LE(product_error<BFloat16>(weights, weights), 4e-3);
+  for (const char* name : {"none", "relu", "gelu", "gelu_tanh"})
+    EXPECT_LE(product_error<float>(weights, weights, parse_activation(name)), 2e-6) << name;
+}
+
+TEST(Moe, MultipliesQuantizedWeights) {
+  for (const Format format : {Format::q8_0, Format::q4_0}) {
+    const Packed packed(random_array({kExperts, 608, 177}, 1, 0.1F), format);
+    EXPECT_LE(product_error<float>(packed, packed.dequantize()), 1e-2) << to_string(format);
+  }
+}
+
+/// A product by 1 widens a value and rounds it again, in SIMD registers.
+template <class Half>
+void expect_conversions_agree() {
+  constexpr Index kCount = 1 << 16;
+  const Array<Half> all({1, kCount});
+  for (Index i = 0; i < kCount; ++i) all(0, i).bits = i;
+  const Array<float> one({1, 1});
+  one(0, 0) = 1;
+  const Array<float> wide({1, kCount});
+  matmul(one, all, wide);
+  for (Index i = 0; i < kCount; ++i) {
+    const auto value = static_cast<float>(all(0, i));
+    ASSERT_TRUE(std::isnan(value) ? std::isnan(wide(0, i)) : wide(0, i) == value) << i;
+    ASSERT_TRUE(std::isnan(value) ? std::isnan(static_cast<float>(Half(value)))
+                                  : Half(value).bits == i);
+  }
+  // Half way to the next value up goes to the even one of the two.
+  const Index finite = Half(INFINITY).bits;
+  for (Index i = 0; i + 1 < finite; ++i) wide(0, i) += (wide(0, i + 1) - wide(0, i)) / 2;
+  matmul(one, wide, all);
+  for (Index i = 0; i + 1 < finite; ++i) {
+    ASSERT_EQ(all(0, i).bits, i + i % 2);
+    ASSERT_EQ(Half(wide(0, i)).bits, i + i % 2);
+  }
+  EXPECT_TRUE(std::isnan(static_cast<float>(all(0, finite + 1))));
+}
+
+TEST(Moe, ConvertsEverySixteenBitValue) {
+  expect_conversions_agree<Float16>();
+  expect_conversions_agree<BFloat16>();
+  EXPECT_EQ(Float16(65519.0F).bits, 0x7BFF);
+  EXPECT_EQ(Float16(-65520.0F).bits, 0xFC00);
+  EXPECT_EQ(BFloat16(1.0F).bits, 0x3F80);
+}
+
+TEST(Moe, GivesAPackedRowTheSameBitsInAnyBatch) {
+  const Array<float> tokens = random_array({160, 544}, 1);
+  for (const Format format : kFormats) {
+    const Packed packed(random_array({544, 70}, 2), format);
+    const auto first_row = [&](Index rows) {
+      const Array<float> out({rows, 70});
+      matmul(View<float>(tokens.data(), {rows, 544}), packed, out,
+             {.activation = Activation::silu});
+      return std::vector(out.data(), out.data() + 70);
+    };
+    for (Index rows = 1; rows < 15; ++rows)
+      EXPECT_TRUE(same_bits(first_row(rows), first_row(160))) << to_string(format) << rows;
+  }
+}
+
+TEST(Moe, ReadsNothingButTheWeightsOfBusyExperts) {
+  constexpr Index kSpan = 1 << 16;  // A multiple of any page size.
+  void* const memory = mmap(nullptr, 3 * kSpan, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  auto* const middle = static_cast<BFloat16*>(memory) + kSpan / 2;
+  ASSERT_EQ(mprotect(middle, kSpan, PROT_READ | PROT_WRITE), 0);
+  std::fill_n(middle, kSpan / 2, BFloat16(1.0F));
+  constexpr Index kDepth = 75;
+  constexpr Index kWidth = 41;
+  for (const Strides& strides : {Strides{kSpan / 2, kWidth, 1}, Strides{kSpan / 2, 1, kDepth}}) {
+    for (const int rows : {1, 40}) {
+      const View<BFloat16> weights(middle - kDepth * kWidth, {3, kDepth, kWidth}, strides);
+      const std::vector<float> ones(rows * kDepth, 1);
+      const std::array offsets = {0, 0, rows, rows};
+      const Array<float> out({rows, kWidth});
+      grouped_gemm(View<const float>(ones.data(), {rows, kDepth}), weights,
+                   View<const int>(offsets), out);
+      EXPECT_EQ(std::count(out.data(), out.data() + out.size(), kDepth), out.size());
+    }
+  }
+  munmap(memory, 3 * kSpan);
+}
+
+TEST(Moe, NeedsLittleScratch) {
+  EXPECT_LT(gemm_workspace_bytes(1024, 1), 2 << 20);
+  const Array<float> a = random_array({2, 2}, 1);
+  Workspace small(64);
+  EXPECT_TRUE(refuses([&] { matmul(a, a, Array<float>({2, 2}), {}, {.workspace = &small}); },
+                      "workspace has 64 bytes"));
+}
+
+TEST(Moe, RunsALayerAsItsPartsWouldAndAllocatesNothing) {
+  constexpr Index kTokens = 50;
+  const Array<float> gate_up = random_array({4, 256, 2 * 224}, 1, 0.1F);
+  const Array<float> down = random_array({4, 224, 256}, 2, 0.1F);
+  const Array<float> tokens = random_array({kTokens, 256}, 3);
+  const Array<std::int32_t> ids({kTokens, 2});
+  const Array<float> probs({kTokens, 2});
+  route(random_array({kTokens, 4}, 4), ids, probs);
+
+  const Layer layer{Packed(gate_up), Packed(down)};
+  const Array<float> out = layer(tokens, ids, probs, {.threads = 3});
+  Distance distance;
+  for (Index t = 0; t < kTokens; ++t) {
+    std::vector<double> sums(256);
+    for (Index j = 0; j < 2; ++j) {
+      std::vector<double> hidden = exact_row(&tokens(t, 0), gate_up, ids(t, j));
+      for (Index i = 0; i < 224; ++i)
+        hidden[i] = exact(Activation::silu, hidden[i]) * hidden[224 + i];
+      for (Index n = 0; const double value : exact_row(hidden.data(), down, ids(t, j)))
+        sums[n++] += probs(t, j) * value;
+    }
+    distance.add(&out(t, 0), sums);
+  }
+  EXPECT_LE(distance.value(), 4e-6);
+
+  const std::vector<float> expected = values_of(layer(tokens, ids, probs, {.threads = 1}));
+  Workspace workspace(layer.workspace_bytes(ids.shape(), 3));
+  std::memset(workspace.data(), 0xFF, workspace.bytes());
+  const Index before = test::allocations();
+  layer.run(tokens, ids, probs, out, {.threads = 3, .workspace = &workspace});
+  EXPECT_EQ(test::allocations(), before);
+  EXPECT_TRUE(same_bits(values_of(out), expected));
+}
+
+TEST(Moe, PermutesAndUnpermutes) {
+  const std::array<float, 2> tokens = {1, 10};
+  const std::array<Index, 4> ids = {2, 0, -1, 2};
+  const std::array<float, 4> probs = {1, 2, 3, 4};
+  const Array<float> rows({4, 1});
+  const Array<std::int32_t> offsets({4});
+  const Array<std::int32_t> order({4});
+  permute(View<const float>(tokens.data(), {2, 1}), View<const Index>(ids.data(), {2, 2}), rows,
+          offsets, order);
+  EXPECT_EQ(values_of(rows), (std::vector<float>{1, 1, 10, 10}));
+  EXPECT_EQ(values_of(offsets), (std::vector{0, 1, 1, 3}));
+  EXPECT_EQ(values_of(order), (std::vector{1, 0, 3, 2}));
+  const Array<float> out({2, 1});
+  unpermute(rows, order, View<const float>(probs.data(), {2, 2}), out);
+  EXPECT_EQ(values_of(out), (std::vector<float>{3, 70}));
+}
+
+}  // namespace
+}  // namespace twiddle::moe
