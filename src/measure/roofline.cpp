@@ -38,7 +38,7 @@ Index bytes_beyond_caches() {
 #ifdef _SC_LEVEL3_CACHE_SIZE
   last_cache = ::sysconf(_SC_LEVEL3_CACHE_SIZE);
 #endif
-  return std::clamp(4 * last_cache, 256 * kMebibyte, 1024 * kMebibyte);
+  return std::clamp(16 * last_cache, 256 * kMebibyte, 1024 * kMebibyte);
 }
 
 double Roofline::least_ms(double flops, double bytes) const {
@@ -56,9 +56,7 @@ Roofline measure_roofline(int threads) {
   const double fma_ms =
       best_ms(threads, [&](Index /*thread*/) { return probes.multiply_add(kRounds); });
 
-  // The odd part keeps the streams from marching through the same cache sets and memory banks.
-  const Index share =
-      bytes_beyond_caches() / Index{sizeof(float)} / threads / 1024 * 1024 + 64 * 1237;
+  const Index share = bytes_beyond_caches() / Index{sizeof(float)} / threads / 1024 * 1024;
   const Array<float> data({threads, share});
   parallel_for(threads, threads,
                [&](Index thread, int /*slot*/) { std::fill_n(&data(thread, 0), share, 1.0F); });

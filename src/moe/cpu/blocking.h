@@ -29,6 +29,9 @@ inline constexpr int kRegisters = kTileRows.floats > 6 ? 32 : 16;
 /// The tokens that a task converts at once. They stay in the second-level cache.
 inline constexpr Index kSlabBytes = Index{144} << 10;
 
+/// How far ahead of itself a lone tile asks for packed weights.
+inline constexpr Index kNearBytes = 640;
+
 /// The blocks of plain weights whose columns are neighbours. They are shallow for few rows, so that
 /// memory is read in order, and deep for many, so that the sums are seldom touched.
 inline constexpr Index kShallowDepth = 16;
@@ -39,6 +42,7 @@ inline constexpr Index kDeepWidth = 256;
 /// Up to this many rows take dot products with plain weights whose terms are neighbours. More repay
 /// transposing them.
 inline constexpr Index kMostDotRows = 12;
+inline constexpr Index kMostStreamedDotRows = 2;
 /// The blocks of dot products, and the tokens that they keep in the first-level cache.
 inline constexpr Index kDotDepth = 2048;
 inline constexpr Index kDotWidth = 12;

@@ -16,10 +16,13 @@ template <class T>
 inline constexpr int kDotTicks = Prefetcher::ticks_for(kDotColumns / 2 * kDotStep * sizeof(T));
 
 struct DotTile {
+  static constexpr Index kNowhere = -1;
+
   const float* tokens;
   Index block_stride;  ///< From one block of the tokens to the next.
   std::array<const std::byte*, kDotColumns> columns;
-  Index depth;  ///< Whole steps.
+  std::array<Index, kDotColumns> places;  ///< Each column's in `sums`.
+  Index depth;                            ///< Whole steps.
   float* sums;
 };
 
@@ -67,9 +70,10 @@ TWIDDLE_INLINE void dot_columns(const DotTile& tile, Index first, Prefetcher& pr
     k += kDotStep;
     tokens += k % kSumBlock == 0 ? kDotStep + tile.block_stride - kSumBlock : kDotStep;
   }
-  float* const to = tile.sums + first;
-  sums.each([&](Lanes sum, int row, int column)
-                TWIDDLE_INLINE_LAMBDA { to[row * kSumPitch + column] += sum_of_lanes(sum); });
+  sums.each([&](Lanes sum, int row, int column) TWIDDLE_INLINE_LAMBDA {
+    const Index place = tile.places[first + column];
+    if (place != DotTile::kNowhere) tile.sums[row * kSumPitch + place] += sum_of_lanes(sum);
+  });
 }
 
 template <class T, int kRows>

@@ -28,6 +28,9 @@ TWIDDLE_INLINE std::array<Lanes, 2> load_panel_row(const std::byte* from) {
 /// spare for a loop.
 inline constexpr int kShortHeight = kTileRows.floats * 2 / 3;
 
+/// Up to here a tile takes two panels, as one would leave too few sums in flight to fill the pipes.
+inline constexpr int kWideHeight = (kTileRows.floats - 1) / 2;
+
 template <class T>
 inline constexpr int kFloatTicks = Prefetcher::ticks_for(kDepthUnit * kPanel * sizeof(T));
 
@@ -44,7 +47,8 @@ TWIDDLE_INLINE void multiply_panels(const Tile& tile, Prefetcher& prefetcher) {
     prefetcher.tick<kPanels * kFloatTicks<T>>();
     unroll<kDepthUnit>([&](auto k) TWIDDLE_INLINE_LAMBDA {
       unroll<kPanels>([&](auto panel) TWIDDLE_INLINE_LAMBDA {
-        const auto [left, right] = load_panel_row<T, kPaired>(weights + panel * tile.panel_stride);
+        const auto [left, right] =
+            load_panel_row<T, kPaired>(weights + k % 2 * tile.gap + panel * tile.panel_stride);
         if constexpr (kKeeps) {
           left.store(std::exchange(copy, copy + kLanes));
           right.store(std::exchange(copy, copy + kLanes));
@@ -55,7 +59,7 @@ TWIDDLE_INLINE void multiply_panels(const Tile& tile, Prefetcher& prefetcher) {
           add_product(sums.cells[row][2 * panel + 1], token, right);
         }
       });
-      weights += tile.step;
+      if constexpr (k % 2 == 1) weights += tile.step;
     });
   }
   sums.each([&](Lanes sum, int row, int across) TWIDDLE_INLINE_LAMBDA {
@@ -70,8 +74,7 @@ void float_tile(const Tile& all, Prefetcher& shared) {
   if constexpr (kRows > kShortHeight) {
     multiply_panels<T, kPaired, kRows, 1, kKeeps>(tile, prefetcher);
   } else {
-    // With very few rows, one panel would leave too few sums in flight to fill the pipes.
-    constexpr int kPanels = 2 * kRows < kTileRows.floats ? 2 : 1;
+    constexpr int kPanels = kRows <= kWideHeight ? 2 : 1;
     for (; tile.panels > 0; tile.panels -= kPanels) {
       multiply_panels<T, kPaired, kRows, kPanels, false>(tile, prefetcher);
       tile.weights += kPanels * tile.panel_stride;

@@ -87,9 +87,9 @@ Experts::Experts(const Weights& weights)
   expert_stride = layout.strides()[0] * size;
   depth_stride = layout.strides()[last - 1] * size;
   column_stride = layout.strides()[last] * size;
-  if (!is_packed) return;
-  const Panels panels{format, gemm_kernels().panel, depth};
-  expert_stride = panels.count(columns) * panels.panel_bytes();
+  if (is_packed)
+    expert_stride =
+        Panels::kStripes * Panels(format, gemm_kernels().panel, depth, columns).stripe_bytes();
 }
 
 Index gemm_scratch_bytes(Index experts, int threads) {

@@ -62,6 +62,10 @@ struct ByteTokens {
 template <Format kFormat>
 inline constexpr Index kBlockBytes = bytes_for(kFormat, kQuantBlock* kPanel);
 
+TWIDDLE_INLINE const std::byte* slice_of(const Tile& tile, Index slice) {
+  return tile.weights + (slice & 1) * tile.gap + (slice >> 1) * tile.step;
+}
+
 TWIDDLE_INLINE std::array<Lanes, 2> load_scales(const std::byte* block) {
   return load_panel_row<Float16, false>(block);
 }
@@ -71,9 +75,8 @@ void q8_tile(const Tile& tile, Prefetcher& shared) {
   Prefetcher prefetcher = shared;
   const auto* const tokens = reinterpret_cast<const WideTokens*>(tile.tokens);
   alignas(Lanes) std::array<float, kRows * kPanel> sums{};  // The registers are for the integers.
-  const std::byte* block = tile.weights;
-  for (Index first = 0; first < tile.depth;
-       first += kQuantBlock, block += kBlockBytes<Format::q8_0>) {
+  for (Index first = 0; first < tile.depth; first += kQuantBlock) {
+    const std::byte* const block = slice_of(tile, first / kQuantBlock);
     prefetcher.tick<Prefetcher::ticks_for(kBlockBytes<Format::q8_0>)>();
     Grid<I32, kRows> dots;
     unroll<kQuantBlock / 2>([&](auto pair) TWIDDLE_INLINE_LAMBDA {
@@ -108,8 +111,8 @@ void q4_tile(const Tile& tile, Prefetcher& shared) {
   Prefetcher prefetcher = shared;
   const auto* const tokens = reinterpret_cast<const ByteTokens*>(tile.tokens);
   alignas(Lanes) std::array<float, kRows * kPanel> sums{};
-  const std::byte* block = tile.weights;
-  for (Index b = 0; b < tile.depth / kQuantBlock; ++b, block += kBlockBytes<Format::q4_0>) {
+  for (Index b = 0; b < tile.depth / kQuantBlock; ++b) {
+    const std::byte* const block = slice_of(tile, b);
     prefetcher.tick<Prefetcher::ticks_for(kBlockBytes<Format::q4_0>)>();
     Grid<I16, kRows> dots;
     dots.each([&](I16& dot, int row, int /*half*/)

@@ -153,7 +153,7 @@ void run_task(const Gemm& gemm, const Task& task, std::byte* memory) {
     return with_element(experts.format, []<class T>(T) { return &run_plain<T>; })(gemm, task,
                                                                                   scratch);
   const auto run = [&]<class Tokens = FloatTokens>(const Tiles& tiles) {
-    run_with(PackedMethod<Tokens>(tiles, experts, task.expert), gemm, task, scratch);
+    run_with(PackedMethod<Tokens>(tiles, experts, task), gemm, task, scratch);
   };
   switch (experts.format) {
     case Format::f32: return run(kPanelTiles<float>);

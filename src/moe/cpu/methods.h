@@ -31,31 +31,52 @@ class PackedMethod {
   using Tokens = TokenBlock;
   static constexpr Index kAlignedColumns = kStrip;
   const Index depth = kSumBlock;
-  const Index width = kStrip;
+  const Index width;
 
-  PackedMethod(const Tiles& tiles, const Experts& experts, Index expert)
-      : tiles_(tiles),
-        panels_{experts.format, kPanel, experts.depth},
-        panel_bytes_(panels_.panel_bytes()),
-        data_(experts.data + expert * experts.expert_stride) {}
+  PackedMethod(const Tiles& tiles, const Experts& experts, const Task& task)
+      : width(is_streamed(experts.format, task.rows) && !is_wide(tiles, task.rows) ? kPanel
+                                                                                   : kStrip),
+        tiles_(tiles),
+        panels_(experts.format, kPanel, experts.depth, experts.columns),
+        data_(experts.data + task.expert * experts.expert_stride) {}
 
   Region region(const Block& block) const {
-    return {data_ + block.column / kPanel * panel_bytes_ + panels_.bytes_before(block.k), 2,
-            panels_.bytes_before(block.depth), panel_bytes_};
+    return {data_ + panels_.offset(block.column / kPanel, block.k), Panels::kStripes,
+            panels_.bytes_before(block.depth), panels_.stripe_bytes()};
   }
 
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
-    Prefetcher prefetcher(next, tiles_.ticks_for(with.rows, 2, block.depth));
-    run_tiles(tiles_,
-              {as_bytes(with.tokens), region(block).start, panels_.bytes_before(1), panel_bytes_, 2,
-               block.depth, with.sums},
-              with.rows, prefetcher);
+    const Region own = region(block);
+    const Tile tile{.tokens = as_bytes(with.tokens),
+                    .weights = own.start,
+                    .gap = own.stride,
+                    .step = panels_.bytes_before(2 * panels_.slice_terms),
+                    .panel_stride = 2 * own.stride,
+                    .panels = width / kPanel,
+                    .depth = block.depth,
+                    .sums = with.sums};
+    const Index ticks = tiles_.ticks_for(with.rows, tile.panels, block.depth);
+    Prefetcher prefetcher =
+        !is_streamed(panels_.format, with.rows) ? Prefetcher(next, ticks)
+        : width == kPanel
+            ? Prefetcher({own.start + kNearBytes, 2, own.piece_bytes, own.stride}, ticks)
+            : Prefetcher(own.start);
+    run_tiles(tiles_, tile, with.rows, prefetcher);
   }
 
  private:
+  /// Whether memory sets the pace, as it does up to a row for each byte of a float. The hardware
+  /// then prefetches best, given long streams: alone if the tile is wide and reads all four
+  /// stripes, and with a nudge if it reads one panel's two.
+  static bool is_streamed(Format format, Index rows) {
+    return !is_quantized(format) && rows <= bytes_for(format, 1);
+  }
+  static bool is_wide(const Tiles& tiles, Index rows) {
+    return rows <= std::min<Index>(kWideHeight, tiles.short_height);
+  }
+
   const Tiles& tiles_;
   Panels panels_;
-  Index panel_bytes_;
   const std::byte* data_;
 };
 
@@ -115,7 +136,7 @@ class StagedMethod : public PlainMethod {
       run_tiles(
           kPanelTiles<float>,
           {as_bytes(&with.tokens->values[block.k % kSumBlock]), as_bytes(stage_.data()),
-           kPanel * Index{sizeof(float)}, sizeof(stage_[0]), 2, block.depth, with.sums + first},
+           kSliceBytes, 2 * kSliceBytes, sizeof(stage_[0]), 2, block.depth, with.sums + first},
           with.rows, prefetcher);
     }
   }
@@ -139,8 +160,8 @@ class DirectMethod : public StagedMethod {
                           tiles.ticks_for(with.rows, ceil_div(block.width, kPanel), block.depth));
     run_tiles(tiles,
               {as_bytes(&with.tokens->values[block.k % kSumBlock]), region(block).start,
-               columns().column_stride, kPanel * Index{sizeof(T)}, whole / kPanel, block.depth,
-               with.sums},
+               columns().column_stride, 2 * columns().column_stride, kPanel * Index{sizeof(T)},
+               whole / kPanel, block.depth, with.sums},
               with.rows, prefetcher);
     stage_and_multiply(block, whole, with, prefetcher);
   }
@@ -151,22 +172,27 @@ template <class T>
 class DotMethod : public PlainMethod {
  public:
   DotMethod(const Matrix& columns, Index rows)
-      : PlainMethod(columns, kDotDepth, kDotWidth),
+      : PlainMethod(columns, kDotDepth, is_streamed(rows) ? kMostTaskColumns : kDotWidth),
         chunk_(terms_in(kDotChunkBytes, rows * sizeof(Tokens))) {}
 
-  /// A chunk of the tokens stays in the first-level cache while all the block's columns pass.
+  /// A chunk of the tokens stays in the first-level cache while all the block's columns pass. A
+  /// tile's columns lie far apart, so that the next tile's follow on from them in memory.
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
-    const Index steps = 2 * ceil_div(block.width, kDotColumns) * (block.depth / kDotStep);
-    Prefetcher prefetcher(next, ceil_div(with.rows, kTileRows.dots) * steps * kDotTicks<T>);
+    const Index spacing = ceil_div(block.width, kDotColumns);
+    const Index steps =
+        ceil_div(with.rows, kTileRows.dots) * 2 * spacing * (block.depth / kDotStep);
+    Prefetcher prefetcher = is_streamed(with.rows) ? Prefetcher(as_bytes(with.tokens))
+                                                   : Prefetcher(next, steps * kDotTicks<T>);
     for (Index k = 0; k < block.depth;) {
       const Index left = block.depth - k;
       const Index some = left < kDotStep ? left : std::min(chunk_, left / kDotStep * kDotStep);
       const float* const tokens = &with.tokens[k / kSumBlock * with.rows].values[k % kSumBlock];
-      for (Index first = 0; first < block.width; first += kDotColumns) {
-        DotTile tile{tokens, with.rows * kSumBlock, {}, some, with.sums + first};
-        for (Index i = 0; i < kDotColumns; ++i) {
-          const Index column = block.column + std::min(first + i, block.width - 1);
-          tile.columns[i] = columns().run(column, block.k + k, 0).data;
+      for (Index first = 0; first < spacing; ++first) {
+        DotTile tile{tokens, with.rows * kSumBlock, {}, {}, some, with.sums};
+        for (Index i = 0, column = first; i < kDotColumns; ++i, column += spacing) {
+          tile.columns[i] =
+              columns().run(block.column + std::min(column, block.width - 1), block.k + k, 0).data;
+          tile.places[i] = column < block.width ? column : DotTile::kNowhere;
         }
         (some < kDotStep ? run_tail : run_rows)(tile, with.rows, prefetcher);
       }
@@ -175,6 +201,9 @@ class DotMethod : public PlainMethod {
   }
 
  private:
+  /// Whether memory sets the pace. The hardware then prefetches best, given long streams.
+  static bool is_streamed(Index rows) { return rows <= kMostStreamedDotRows; }
+
   /// Less than a step, through a copy with zeros after it.
   static void run_tail(DotTile tile, Index rows, Prefetcher& prefetcher) {
     std::array<std::array<T, kDotStep>, kDotColumns> tails{};

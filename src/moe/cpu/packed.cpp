@@ -16,22 +16,30 @@ constexpr Index kWidestPanel = kColumnUnit / 2;
 constexpr Index kLeastBytesPerThread = Index{1} << 18;
 
 struct Panel : Panels {
-  std::byte* data;
+  std::byte* data;  ///< The expert's.
   Index expert;
+  Index index;
+  Index depth;
   Index first_column;
   Index columns;  ///< Those that are not padding.
+
+  std::byte* slice(Index k) const { return data + offset(index, k); }
+
+  void clear() const {
+    for (const Index k : {Index{0}, slice_terms}) std::memset(slice(k), 0, run_bytes);
+  }
 
   /// Calls `visit(packed, offset, size)` for each piece of one column's block from term `k` on,
   /// where `offset` is its place in GGUF's block.
   template <class Visit>
   void for_words(Index column, Index k, const Visit& visit) const {
-    std::byte* const block = data + bytes_before(k);
+    std::byte* const block = slice(k);
     const auto words = [&]<Index kSize>() {
       for (Index offset = 2; offset < bytes_for(format, kQuantBlock); offset += kSize)
         visit(block + offset * width + column * kSize, offset, kSize);
     };
     visit(block + 2 * column, 0, 2);
-    word_bytes() == 2 ? words.template operator()<2>() : words.template operator()<4>();
+    format == Format::q8_0 ? words.template operator()<2>() : words.template operator()<4>();
   }
 
   void put_block(Index column, Index k, const std::byte* block) const {
@@ -46,26 +54,25 @@ struct Panel : Panels {
                 [&](std::byte* from, Index at, Index size) { std::memcpy(to + at, from, size); });
     } else {
       with_element(format, [&]<class T>(T) {
-        std::memcpy(to, data + (k * width + place(column)) * sizeof(T), sizeof(T));
+        std::memcpy(to, slice(k) + place(column) * sizeof(T), sizeof(T));
       });
     }
   }
-
-  Index terms_together() const { return is_quantized(format) ? kQuantBlock : 1; }
 };
 
 template <class Body>
 void for_panels(const Packed& packed, int threads, const Body& body) {
   if (packed.buffer().bytes() == 0) return;
   const Experts experts{Weights(packed)};
-  const Panels panels{packed.format(), gemm_kernels().panel, experts.depth};
-  const Index across = panels.count(experts.columns);
+  const Panels panels{packed.format(), gemm_kernels().panel, experts.depth, experts.columns};
+  const Index across = 2 * panels.strips;
   const Index worthwhile = packed.buffer().bytes() / kLeastBytesPerThread;
   threads = static_cast<int>(std::clamp<Index>(worthwhile, 1, resolve_threads(threads)));
   parallel_for(experts.count * across, threads, [&](Index index, int /*slot*/) {
+    const Index expert = index / across;
     const Index first = index % across * panels.width;
-    body(Panel{panels, experts.data + index * panels.panel_bytes(), index / across, first,
-               std::clamp<Index>(experts.columns - first, 0, panels.width)});
+    body(Panel{panels, experts.data + expert * experts.expert_stride, expert, index % across,
+               experts.depth, first, std::clamp<Index>(experts.columns - first, 0, panels.width)});
   });
 }
 
@@ -77,14 +84,13 @@ void for_panels(const Packed& packed, int threads, const Body& body) {
 /// `values` is [k - first_k][column].
 template <class T>
 void round_terms(const Panel& panel, Index first_k, Index depth, const float* values) {
-  T* const to = reinterpret_cast<T*>(panel.data + panel.bytes_before(first_k));
-  for (Index column = 0; column < panel.columns; ++column) {
-    const Index place = panel.place(column);
-    for (Index k = 0; k < depth; ++k) {
+  for (Index k = 0; k < depth; ++k) {
+    T* const to = reinterpret_cast<T*>(panel.slice(first_k + k));
+    for (Index column = 0; column < panel.columns; ++column) {
       const float value = values[k * panel.width + column];
       if (std::is_same_v<T, Float16> && std::abs(value) >= 65520 && !std::isinf(value))
         reject_weight(panel, column, first_k + k, value);
-      to[k * panel.width + place] = T(value);
+      to[panel.place(column)] = T(value);
     }
   }
 }
@@ -105,6 +111,11 @@ void quantize_terms(const Panel& panel, Index first_k, Index depth, const float*
   }
 }
 
+void require_whole_blocks(Format format, Index depth) {
+  require(!is_quantized(format) || depth % kQuantBlock == 0,
+          "K is {}; expected a multiple of {} for {}", depth, kQuantBlock, to_string(format));
+}
+
 Shape with_last_axes_swapped(Shape shape) {
   std::swap(shape[shape.rank() - 1], shape[shape.rank() - 2]);
   return shape;
@@ -115,13 +126,12 @@ Shape with_last_axes_swapped(Shape shape) {
 Packed::Packed(const Shape& shape, Format format) : shape_(shape), format_(format) {
   if (shape.rank() != 2 && shape.rank() != 3)
     reject("weights has shape {}; expected 3 axes, [E, K, N], or 2", to_string(shape));
-  const Panels panels{format, gemm_kernels().panel, shape[shape.rank() - 2]};
-  require(!is_quantized(format) || panels.depth % kQuantBlock == 0,
-          "K is {}; expected a multiple of {} for {}", panels.depth, kQuantBlock,
-          to_string(format));
-  checked_product(panels.depth, Index{1} << 16);  // So that the sizes of panels cannot overflow.
+  const Index depth = shape[shape.rank() - 2];
+  require_whole_blocks(format, depth);
+  checked_product(depth, Index{1} << 16);  // So that the size of a panel cannot overflow.
+  const Panels panels(format, gemm_kernels().panel, depth, shape.back());
   const Index experts = shape.leading(shape.rank() - 2).elements();
-  buffer_ = Buffer(checked_product(experts, panels.count(shape.back())), panels.panel_bytes(),
+  buffer_ = Buffer(checked_product(experts, panels.strips), Panels::kStripes * panels.run_bytes,
                    Device::cpu());
 }
 
@@ -130,7 +140,7 @@ Packed::Packed(const Floats& weights, std::optional<Format> format, const RunOpt
   require_reachable("weights", weights.device, Device::cpu());
   const Experts plain{Weights(weights)};
   for_panels(*this, options.threads, [&](const Panel& panel) {
-    std::memset(panel.data, 0, panel.panel_bytes());
+    panel.clear();
     std::array<float, kSumBlock * kWidestPanel> values;
     for (Index k = 0; k < panel.depth && panel.columns > 0; k += kSumBlock) {
       const Index depth = std::min(kSumBlock, panel.depth - k);
@@ -149,9 +159,7 @@ Packed Packed::from_gguf(std::span<const std::byte> blocks, Format format, const
                          const RunOptions& options) {
   if (shape.rank() != 2 && shape.rank() != 3)
     reject("shape is {}; expected 3 axes, [E, N, K], or 2", to_string(shape));
-  require(!is_quantized(format) || shape.back() % kQuantBlock == 0,
-          "K is {}; expected a multiple of {} for {}", shape.back(), kQuantBlock,
-          to_string(format));
+  require_whole_blocks(format, shape.back());
   checked_product(shape.elements(), bytes_for(format, kQuantBlock));
   if (std::ssize(blocks) != bytes_for(format, shape.elements())) {
     reject("blocks has {} bytes; expected {} for {} of shape {}", blocks.size(),
@@ -168,7 +176,7 @@ Packed Packed::from_gguf(std::span<const std::byte> blocks, Format format, const
   }
   Packed packed(with_last_axes_swapped(shape), format);
   for_panels(packed, options.threads, [&](const Panel& panel) {
-    std::memset(panel.data, 0, panel.panel_bytes());
+    panel.clear();
     for (Index column = 0; column < panel.columns; ++column) {
       const Index row = panel.expert * packed.shape().back() + panel.first_column + column;
       for (Index k = 0; k < panel.depth; k += kQuantBlock)
@@ -183,7 +191,7 @@ Array<std::byte> Packed::to_gguf() const {
   for_panels(*this, 0, [&](const Panel& panel) {
     for (Index column = 0; column < panel.columns; ++column) {
       const Index row = panel.expert * shape_.back() + panel.first_column + column;
-      for (Index k = 0; k < panel.depth; k += panel.terms_together())
+      for (Index k = 0; k < panel.depth; k += panel.slice_terms)
         panel.get(column, k, &blocks(bytes_for(format_, row * panel.depth + k)));
     }
   });
@@ -194,7 +202,7 @@ Array<float> Packed::dequantize() const {
   Array<float> weights(shape_);
   const Index columns = shape_.back();
   for_panels(*this, 0, [&](const Panel& panel) {
-    for (Index k = 0; k < panel.depth; k += panel.terms_together()) {
+    for (Index k = 0; k < panel.depth; k += panel.slice_terms) {
       for (Index column = 0; column < panel.columns; ++column) {
         std::array<std::byte, bytes_for(Format::q8_0, kQuantBlock)> block;
         panel.get(column, k, block.data());

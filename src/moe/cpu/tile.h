@@ -34,6 +34,9 @@ class Prefetcher {
         end_(region.piece_bytes << kFraction),
         step_(ceil_div(region.pieces, 2) * end_ / std::max<Index>(ticks, 1)) {}
 
+  /// One that leaves it to the hardware.
+  TWIDDLE_INLINE explicit Prefetcher(const std::byte* in_use) : piece_(in_use) {}
+
   /// The ticks that keep pace with reading this many bytes.
   static constexpr int ticks_for(Index bytes) { return static_cast<int>(ceil_div(bytes, 128)); }
 
@@ -54,10 +57,10 @@ class Prefetcher {
   static constexpr int kFraction = 8;  // Offsets are fixed-point.
 
   const std::byte* piece_;
-  Index gap_;
-  Index stride_;
-  Index end_;
-  Index step_;
+  Index gap_ = 0;
+  Index stride_ = 0;
+  Index end_ = 1;
+  Index step_ = 0;
   Index offset_ = 0;
 };
 
@@ -65,13 +68,16 @@ class Prefetcher {
 struct Tile {
   const std::byte* tokens;
   const std::byte* weights;
-  Index step;  ///< From the weights of one k to those of the next. Blocks ignore it.
+  Index gap;   ///< From an even slice of a panel to the odd one after it.
+  Index step;  ///< From one pair of slices to the next.
   Index panel_stride;
   Index panels;  ///< For a short tile. The others take one.
   Index depth;
   float* sums;
   float* copy = nullptr;  ///< Where a tile that keeps its weights puts them, as a panel of float.
 };
+
+inline constexpr Index kSliceBytes = kPanel * sizeof(float);  ///< In a copy.
 
 using TileKernel = void (*)(const Tile&, Prefetcher&);
 
@@ -114,13 +120,10 @@ inline void run_tiles(const Tiles& tiles, const Tile& all, Index rows, Prefetche
   const Index larger = (rows - kept) % count;
   alignas(64) std::array<float, kSumBlock * kPanel> copy;
   for (Index panel = 0; panel < all.panels; ++panel) {
-    Tile tile{all.tokens,
-              all.weights + panel * all.panel_stride,
-              all.step,
-              0,
-              1,
-              all.depth,
-              all.sums + panel * kPanel,
+    Tile tile{all.tokens, all.weights + panel * all.panel_stride,
+              all.gap,    all.step,
+              0,          1,
+              all.depth,  all.sums + panel * kPanel,
               copy.data()};
     const auto run = [&](TileKernel kernel, Index some) {
       kernel(tile, prefetcher);
@@ -130,7 +133,8 @@ inline void run_tiles(const Tiles& tiles, const Tile& all, Index rows, Prefetche
     if (kept > 0) {
       run(tiles.keeping, kept);
       tile.weights = as_bytes(copy.data());
-      tile.step = kPanel * sizeof(float);
+      tile.gap = kSliceBytes;
+      tile.step = 2 * kSliceBytes;
     }
     for (Index i = 0; i < count; ++i) {
       const Index some = i < larger ? least + 1 : least;
