@@ -56,7 +56,8 @@ function(twiddle_kernel_sources target)
         "HWY_BASELINE_TARGETS=(${TWIDDLE_HIGHWAY_TARGET_${isa}}|HWY_SCALAR)")
     else()
       # Keeps Highway from asking for Arm's crypto extension, which implicit constructors lack.
-      target_compile_definitions(${objects} PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H)
+      # Elsewhere the kernels need its emulated vectors, and not its single lanes.
+      target_compile_definitions(${objects} PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H HWY_BROKEN_EMU128=0)
     endif()
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
   endforeach()

@@ -40,7 +40,7 @@ void grouped_gemm(const Floats& tokens, const Weights& weights, const Integers& 
 void matmul(const Floats& a, const Weights& b, const MutableFloats& out,
             const GemmOptions& gemm = {}, const RunOptions& options = {});
 
-/// For those two: under 2 MB for each thread, and 16 bytes for each expert.
+/// For those two: under 1 MB for each thread, and 16 bytes for each expert.
 Index gemm_workspace_bytes(Index experts, int threads = 0);
 
 enum class Scoring { softmax, sigmoid };

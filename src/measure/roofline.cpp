@@ -56,7 +56,9 @@ Roofline measure_roofline(int threads) {
   const double fma_ms =
       best_ms(threads, [&](Index /*thread*/) { return probes.multiply_add(kRounds); });
 
-  const Index share = bytes_beyond_caches() / Index{sizeof(float)} / threads / 1024 * 1024;
+  // The odd part keeps the streams from marching through the same cache sets and memory banks.
+  const Index share =
+      bytes_beyond_caches() / Index{sizeof(float)} / threads / 1024 * 1024 + 64 * 1237;
   const Array<float> data({threads, share});
   parallel_for(threads, threads,
                [&](Index thread, int /*slot*/) { std::fill_n(&data(thread, 0), share, 1.0F); });

@@ -208,7 +208,7 @@ TEST(Moe, ReadsNothingButTheWeightsOfBusyExperts) {
 }
 
 TEST(Moe, NeedsLittleScratch) {
-  EXPECT_LT(gemm_workspace_bytes(1024, 1), 2 << 20);
+  EXPECT_LT(gemm_workspace_bytes(1024, 1), 1 << 20);
   const Array<float> a = random_array({2, 2}, 1);
   Workspace small(64);
   EXPECT_TRUE(refuses([&] { matmul(a, a, Array<float>({2, 2}), {}, {.workspace = &small}); },

@@ -19,8 +19,8 @@ EXPERTS, CHOICES, HIDDEN, INNER = 128, 8, 2048, 768
 CHECKED_TOKENS = 8
 ROUTINGS = 16
 """Calls take turns with these, so that one token's experts do not stay in cache."""
-MOST_BATCHED_TOKENS = 16
-"""batched_mm copies 75 MB of weights for each token."""
+MOST_BATCHED_TOKENS = 1
+"""batched_mm copies 75 MB of weights for each token, so it only falls further behind."""
 
 
 @cache

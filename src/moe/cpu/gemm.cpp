@@ -1,6 +1,7 @@
 #include "moe/cpu/gemm.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "core/parallel.h"
@@ -14,7 +15,7 @@ constexpr Index kRowsPerRead = 4;
 /// About 50 microseconds of work: less does not repay waking a thread.
 constexpr double kLeastProductsPerThread = 2e6;
 /// Tasks differ in size, so the last ones end together only if all are small.
-constexpr double kTasksForBalance = 16;
+constexpr double kTasksForBalance = 32;
 
 /// Cuts each expert into tasks of about the same cost. The rows are cut alike for any number of
 /// threads, since the method may depend on them; only the columns are cut finer.
@@ -39,16 +40,19 @@ class Division {
     return ceil_div(rows_of(expert), cut.rows) * ceil_div(columns_, cut.columns);
   }
 
-  Task task(Index expert, Index index) const {
+  /// Task `index` of an expert, joined with those beside it up to `most` in all. Also how many.
+  std::pair<Task, Index> join(Index expert, Index index, Index most) const {
     const Cut cut = cut_of(expert);
-    const Index down = ceil_div(rows_of(expert), cut.rows);
-    const Index row = index % down * cut.rows;
-    const Index column = index / down * cut.columns;
-    return {.expert = expert,
-            .first_row = offsets_[expert] + row,
-            .rows = std::min(cut.rows, rows_of(expert) - row),
-            .first_column = column,
-            .columns = std::min(cut.columns, columns_ - column)};
+    const Index across = ceil_div(columns_, cut.columns);
+    const Index count = std::min({most, across - index % across, widest_ / cut.columns});
+    const Index row = index / across * cut.rows;
+    const Index column = index % across * cut.columns;
+    return {{.expert = expert,
+             .first_row = offsets_[expert] + row,
+             .rows = std::min(cut.rows, rows_of(expert) - row),
+             .first_column = column,
+             .columns = std::min(count * cut.columns, columns_ - column)},
+            count};
   }
 
  private:
@@ -104,10 +108,18 @@ void run_gemm(const Gemm& gemm, std::span<const Index> offsets, int threads, Are
   Index tasks = 0;
   for (Index e = 0; e < gemm.experts.count; ++e)
     first_tasks[e] = std::exchange(tasks, tasks + division.tasks_of(e));
-  parallel_for(tasks, division.threads(), [&](Index task, int slot) {
-    const Index expert = std::ranges::upper_bound(first_tasks, task) - first_tasks.begin() - 1;
-    kernels.run_task(gemm, division.task(expert, task - first_tasks[expert]),
-                     slots + slot * kernels.scratch_bytes);
+
+  // Each task converts its tokens anew, so threads take them in runs, which shrink near the end.
+  const Index sharers = division.threads();
+  std::atomic<Index> next = 0;
+  parallel_for(sharers, division.threads(), [&](Index /*sharer*/, int slot) {
+    for (Index first = next; first < tasks; first = next) {
+      const Index expert = std::ranges::upper_bound(first_tasks, first) - first_tasks.begin() - 1;
+      const auto [task, count] =
+          division.join(expert, first - first_tasks[expert], ceil_div(tasks - first, 2 * sharers));
+      if (next.compare_exchange_weak(first, first + count))
+        kernels.run_task(gemm, task, slots + slot * kernels.scratch_bytes);
+    }
   });
 }
 
