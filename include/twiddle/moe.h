@@ -57,7 +57,7 @@ struct Router {
 };
 
 /// From `logits` [T, E], each token's best experts and their weights: `ids` and `probs` are [T, k].
-/// The best comes first, a lower index wins a tie, and NaN loses to any number.
+/// The best comes first, a lower index wins a tie, and a NaN score loses to any number.
 void route(const Floats& logits, const View<std::int32_t>& ids, const View<float>& probs,
            const Router& router = {}, const RunOptions& options = {});
 
@@ -94,7 +94,7 @@ class Layer {
     return out;
   }
 
-  /// For `ids` of this shape.
+  /// For `ids` of this shape, or with fewer tokens.
   Index workspace_bytes(const Shape& ids, int threads = 0) const;
 
   Device device() const { return device_; }

@@ -25,6 +25,8 @@ def detached(name: str, tensor: Any, *, to_write: bool) -> Any:
     torch = sys.modules["torch"]
     if tensor.requires_grad and torch.is_grad_enabled():
         raise RuntimeError(f"{name} requires a gradient, which this kernel lacks; detach it first")
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise RuntimeError(f"{name} has a tangent, which this kernel would drop; detach it first")
     if not to_write:
         return tensor.detach().resolve_conj().resolve_neg()
     if tensor.is_conj() or tensor.is_neg():

@@ -16,7 +16,7 @@ struct Chunk {
   Chunk(const Shape& down, const Shape& ids) : experts(down[0]), inner(down[1]), outer(down[2]) {
     const Index token_bytes = checked_product(ids[1], (inner + outer + 4) * Index{sizeof(float)});
     const Index most = std::max<Index>(kMostRowBytes / std::max<Index>(token_bytes, 1), 1);
-    tokens = ids[0] == 0 ? 0 : ceil_div(ids[0], ceil_div(ids[0], most));
+    tokens = std::min(ids[0], most);
     rows = tokens * ids[1];
   }
 

@@ -215,6 +215,12 @@ TEST(Moe, NeedsLittleScratch) {
                       "workspace has 64 bytes"));
 }
 
+TEST(Moe, NeedsNoMoreWorkspaceForFewerTokens) {
+  const Layer layer{Array<float>({1, 2048, 64}), Array<float>({1, 32, 2048})};
+  for (Index tokens = 0; tokens < 20000; tokens += 100)
+    EXPECT_LE(layer.workspace_bytes({tokens, 8}), layer.workspace_bytes({tokens + 100, 8}));
+}
+
 TEST(Moe, RunsALayerAsItsPartsWouldAndAllocatesNothing) {
   constexpr Index kTokens = 50;
   const Array<float> gate_up = random_array({4, 256, 2 * 224}, 1, 0.1F);

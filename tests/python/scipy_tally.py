@@ -33,7 +33,7 @@ scipy.fft.register_backend("scipy")
 
 
 def pytest_runtest_setup():
-    """A few tests draw unseeded data, and then fail about once in a thousand runs on SciPy itself."""
+    """A few tests draw unseeded data, and so fail about once in a thousand runs on SciPy too."""
     np.random.seed(0)  # noqa: NPY002
 
 

@@ -94,6 +94,23 @@ def test_the_layer_keeps_its_weights_alive_and_checks_their_shapes():
         moe.Layer(np.ones((2, 4, 7)), np.ones((2, 3, 4)))
 
 
+def test_the_layer_follows_its_tensors():
+    gate_up, down = map(torch.from_numpy, make_weights(2, 256, 128))
+    gate_up, inputs = gate_up.clone(), (torch.ones(1, 256), [[0]], [[1]])
+    layer = moe.Layer(gate_up, down)
+    expected = layer(*inputs)
+    gate_up.share_memory_()  # This frees the memory that it had.
+    gate_up[0, :, 128:] *= 2
+    assert torch.equal(layer(*inputs), 2 * expected)
+    down.requires_grad_()
+    with pytest.raises(RuntimeError, match="down requires a gradient"):
+        pickle.loads(pickle.dumps(layer))(*inputs)
+    with torch.no_grad(), torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(inputs[0], inputs[0])
+        with pytest.raises(RuntimeError, match="tokens has a tangent"):
+            layer(dual, *inputs[1:])
+
+
 def make_model(family, implementation, **options):
     register()
     sizes = {

@@ -79,7 +79,7 @@ def test_refusals():
     with pytest.raises((ValueError, MemoryError)):
         moe.pack_gguf(b"", "q4_0", (2**40, 2**40, 32))
     weights = np.ones((2, 64, 4), np.float32)
-    for format, value in ("q8_0", np.nan), ("q4_0", 1e7), ("f16", 1e5):
+    for format, value in ("q8_0", np.nan), ("q4_0", 1e7), ("f16", 1e5), ("bf16", 3.4e38):
         weights[1, 40, 3] = value
         with pytest.raises(ValueError, match=rf"\(40, 3\) of expert 1 is .* {format} cannot hold"):
             moe.pack(weights, format)

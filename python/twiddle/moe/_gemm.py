@@ -60,8 +60,8 @@ def grouped_gemm(
 ) -> Any:
     """y[r] = activation(tokens[r] @ weights[e] + bias[e]), for offsets[e] <= r < offsets[e + 1].
 
-    `tokens` is [T, K], `weights` [E, K, N] or packed, `offsets` [E + 1] and `bias` [E, N]. Rows past
-    the last offset are zero. Sums are float32, and y has the type and the library of `tokens`.
+    `tokens` is [T, K], `weights` [E, K, N] or packed, `offsets` [E + 1] and `bias` [E, N]. Rows
+    past the last offset are zero. Sums are float32, and y has the type and library of `tokens`.
     """
     starts = _operands.integers("offsets", offsets)
     names = "tokens", "weights"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from twiddle import _core, _host_arrays
 from twiddle._arguments import integers, text, thread_option
+from twiddle._libraries import is_torch
 from twiddle.moe import _operands
 
 Format = Literal["f32", "f16", "bf16", "q8_0", "q4_0"]
@@ -61,11 +62,11 @@ def pack(weights: Any, format: Format | None = None, *, threads: int | None = No
     `format` is by default the weights' own type. "q8_0" and "q4_0" quantise as GGUF does, and
     need K to be a multiple of 32.
     """
+    name = None if format is None else text("format", format).lower()
     if isinstance(weights, Packed):
-        if format in (None, weights.format):
+        if name in (None, weights.format):
             return weights
         weights = weights.dequantize()
-    name = None if format is None else text("format", format)
     return Packed(_core.Packed(_operands.floats("weights", weights), name, thread_option(threads)))
 
 
@@ -78,6 +79,8 @@ def pack_gguf(
     """
     if isinstance(blocks, bytes | bytearray):
         blocks = memoryview(blocks)
+    elif is_torch(blocks) and blocks.is_floating_point():
+        blocks = _operands.floats("blocks", blocks)
     values = np.ascontiguousarray(_host_arrays.as_numpy("blocks", blocks))
     if values.dtype.kind not in "uifV":
         raise TypeError(f"blocks has dtype {values.dtype}; expected bytes")

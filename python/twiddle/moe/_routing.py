@@ -30,8 +30,8 @@ def route(
             f"groups is {groups} and top_groups {top_groups}; expected both or neither"
         )
     values = _operands.floats("logits", logits)
-    if values.ndim != 2:
-        raise ValueError(f"logits has shape {values.shape}; expected 2 axes, [T, E]")
+    if values.ndim != 2 or not values.shape[1]:
+        raise ValueError(f"logits has shape {values.shape}; expected 2 axes, [T, E], with E > 0")
     shape = len(values), integer("k", k, 1, values.shape[1])
     ids = _host_arrays.empty(shape, _operands.INT32)
     probs = _host_arrays.empty(shape, _operands.FLOAT32)
@@ -74,7 +74,7 @@ def permute(
 def unpermute(
     rows: Any, order: Any, probs: Any, out: Any = None, *, threads: int | None = None
 ) -> Any:
-    """Sums each token's rows, weighted by `probs` [T, k]. It adds in float32, in order of choice."""
+    """Sums each token's rows, weighted by `probs` [T, k]. It adds in float32, in order of j."""
     values, weights = _operands.floats("rows", rows), _operands.floats("probs", probs)
     result = _operands.target(out, (*weights.shape[:1], *values.shape[-1:]), values.dtype)
     sources = _operands.integers("order", order)

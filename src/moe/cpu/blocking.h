@@ -4,7 +4,6 @@
 #include "moe/cpu/kernels.h"
 #include "simd/pack.h"
 
-TWIDDLE_KERNEL_BEGIN
 namespace twiddle::moe::inline TWIDDLE_TARGET {
 
 using Lanes = simd::Pack<float>;
@@ -53,4 +52,3 @@ inline constexpr Index kDotChunkBytes = Index{20} << 10;
 inline constexpr Index kSumPitch = kMostTaskColumns + 2 * kColumnUnit + 16;
 
 }  // namespace twiddle::moe::inline TWIDDLE_TARGET
-TWIDDLE_KERNEL_END

@@ -6,8 +6,8 @@
 
 namespace twiddle::moe {
 
-/// Every product is summed in blocks of this many terms, and then the blocks are. That keeps the
-/// error of a deep product small, and a row's bits the same whatever tile it is in.
+/// A product with packed weights is summed in blocks of this many terms, and then the blocks are.
+/// That keeps the error of a deep product small, and a row's bits the same whatever tile it is in.
 inline constexpr Index kSumBlock = 256;
 
 /// The bounds on one task, which size a thread's scratch.

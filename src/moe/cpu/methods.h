@@ -110,17 +110,12 @@ class PlainMethod {
 class StagedMethod : public PlainMethod {
  public:
   StagedMethod(const Matrix& columns, Stage& stage)
-      : StagedMethod(columns, kSumBlock, kStrip, stage) {}
+      : PlainMethod(columns, kSumBlock, kStrip), stage_(stage) {}
 
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
-    const Index strips = ceil_div(block.width, kStrip);
-    Prefetcher prefetcher(next, kPanelTiles<float>.ticks_for(with.rows, 2 * strips, block.depth));
+    Prefetcher prefetcher(next, kPanelTiles<float>.ticks_for(with.rows, 2, block.depth));
     stage_and_multiply(block, 0, with, prefetcher);
   }
-
- protected:
-  StagedMethod(const Matrix& columns, Index depth, Index width, Stage& stage)
-      : PlainMethod(columns, depth, width), stage_(stage) {}
 
   /// From the block's column `first` on.
   void stage_and_multiply(const Block& block, Index first, const Operands<Tokens>& with,
@@ -147,11 +142,12 @@ class StagedMethod : public PlainMethod {
 
 /// Weights whose columns are neighbours. Only the ragged edges are staged.
 template <class T>
-class DirectMethod : public StagedMethod {
+class DirectMethod : public PlainMethod {
  public:
   DirectMethod(const Matrix& columns, Index rows, Stage& stage)
-      : StagedMethod(columns, rows <= kMostShallowRows ? kShallowDepth : kDeepDepth,
-                     rows <= kMostShallowRows ? kMostTaskColumns : kDeepWidth, stage) {}
+      : PlainMethod(columns, rows <= kMostShallowRows ? kShallowDepth : kDeepDepth,
+                    rows <= kMostShallowRows ? kMostTaskColumns : kDeepWidth),
+        edges_(columns, stage) {}
 
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
     const Index whole = block.depth % kDepthUnit == 0 ? block.width / kStrip * kStrip : 0;
@@ -163,8 +159,11 @@ class DirectMethod : public StagedMethod {
                columns().column_stride, 2 * columns().column_stride, kPanel * Index{sizeof(T)},
                whole / kPanel, block.depth, with.sums},
               with.rows, prefetcher);
-    stage_and_multiply(block, whole, with, prefetcher);
+    edges_.stage_and_multiply(block, whole, with, prefetcher);
   }
+
+ private:
+  StagedMethod edges_;
 };
 
 /// Few rows, and weights whose terms are neighbours.

@@ -88,7 +88,7 @@ void round_terms(const Panel& panel, Index first_k, Index depth, const float* va
     T* const to = reinterpret_cast<T*>(panel.slice(first_k + k));
     for (Index column = 0; column < panel.columns; ++column) {
       const float value = values[k * panel.width + column];
-      if (std::is_same_v<T, Float16> && std::abs(value) >= 65520 && !std::isinf(value))
+      if (std::abs(value) > 65504 && std::isinf(static_cast<float>(T(value))) && !std::isinf(value))
         reject_weight(panel, column, first_k + k, value);
       to[panel.place(column)] = T(value);
     }
