@@ -17,18 +17,19 @@ Problem checked(Problem problem) {
   const int rank = problem.shape.rank();
   require(rank > 0, "shape is (); expected at least one axis");
   require(!problem.axes.empty(), "axes is empty; expected at least one axis");
-  checked_product(problem.shape.elements(), 4 * sizeof(std::complex<double>));
   if (is_trigonometric(problem.kind)) require_in_range("type", problem.type, 1, 4);
   for (int& axis : problem.axes) {
     require_in_range("the axis", axis, -rank, rank - 1);
     if (axis < 0) axis += rank;
-    const Index shortest = problem.kind == Kind::cosine && problem.type == 1 ? 2 : 1;
+    require(problem.kind != Kind::cosine || problem.type != 1 || problem.shape[axis] != 1,
+            "the transform's length is 1; expected at least 2 for a DCT of type 1");
     if (problem.shape[axis] > kLongest) {
       fail(ErrorKind::out_of_memory, "cannot allocate the tables for length {}",
            problem.shape[axis]);
     }
-    require_in_range("the transform's length", problem.shape[axis], shortest, kLongest);
+    require_in_range("the transform's length", problem.shape[axis], 1, kLongest);
   }
+  checked_product(problem.shape.elements(), 4 * sizeof(std::complex<double>));
   for (const int axis : problem.axes) {
     require(std::ranges::count(problem.axes, axis) == 1,
             "axis {} is repeated; expected unique axes", axis);

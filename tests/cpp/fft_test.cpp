@@ -243,6 +243,8 @@ TEST(Fft, NeedsLittleMoreThanOneCopyOfALargeArray) {
       EXPECT_LT(plan.workspace_bytes(1), 1.05 * 4 * n);
     }
   }
+  constexpr Index kWithRader = Index{2039} * 512;
+  EXPECT_LT(Plan<Complex64>({kWithRader}).workspace_bytes(1), 1.1 * 8 * kWithRader);
   EXPECT_LT(Plan<Complex64>({128, 128, 128}, {0, 1, 2}).workspace_bytes(2), 1 << 20);
 }
 

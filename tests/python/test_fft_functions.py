@@ -66,6 +66,8 @@ def test_every_length_up_to_512(batch):
         (2, 2 * 65537),
         (2**16,),
         (13**5,),
+        (2039 * 64,),
+        (127 * 131,),
         (2**22,),
     ],
     ids=str,
@@ -127,6 +129,8 @@ def test_the_cases_that_others_got_wrong():
         fft.fft(np.ones(4, np.longdouble))
     with pytest.raises(MemoryError):
         fft.fft([1], 2**39 + 7)
+    with pytest.raises(MemoryError):
+        fft.fft([1], 2**61 - 1)
 
 
 @pytest.mark.parametrize(

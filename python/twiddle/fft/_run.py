@@ -82,6 +82,18 @@ def _into(
     return target
 
 
+def _converted_in_place(
+    values: NDArray[Any], target: NDArray[Any] | None, call: Call
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A source of the plan's type and a target. Where it can be, the source is the target."""
+    if target is not None and target.dtype == call.in_dtype:
+        source = target
+    else:
+        source = _host_arrays.empty(call.in_shape, call.in_dtype)
+    np.copyto(source, values, "unsafe")
+    return source, source if target is None else target
+
+
 def _run(
     transform: Transform,
     x: Any,
@@ -112,7 +124,14 @@ def _run(
         if target is not None:
             np.copyto(target, result, "same_kind")
     else:
-        source = call.fit(values)
+        if (
+            transform.kind != REAL
+            and values.shape == call.in_shape
+            and values.dtype != call.in_dtype
+        ):
+            source, target = _converted_in_place(values, target, call)
+        else:
+            source = call.fit(values)
         if transform.hermitian and not transform.forward:
             source = source.conj()
         result = _into(target, call, source, transform.forward, threads)

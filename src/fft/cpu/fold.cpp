@@ -1,6 +1,8 @@
 #include "fft/cpu/fold.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -74,6 +76,14 @@ FoldTables<T>::FoldTables(Index all_rows, Index columns, bool is_real)
       rows(is_real ? all_rows / 2 + 1 : all_rows),
       spacing(is_real ? 2 : 1),
       is_long(rows * columns * 2 * Index{sizeof(T)} > kMostShortBytes) {
+  if (std::ranges::any_of(across.stages,
+                          [](const auto& stage) { return stage.rader != nullptr; })) {
+    roomy_across = across;
+    across.stages.clear();
+    across.slots = columns;
+    std::iota(across.input_slot.begin(), across.input_slot.end(), 0);
+    across.output_slot = across.input_slot;
+  }
   const Index lanes = fft_kernels<T>().lanes;
   const Index width = spacing * lanes;
   const Index parts = spacing * ceil_div(columns, width);
@@ -95,22 +105,27 @@ template <class T>
 Fold<T>::Fold(Index rows, Index columns, bool is_real)
     : tables_(rows, columns, is_real),
       middle_size_(tiles_size(tables_.across, ceil_div(tables_.rows, lanes_), lanes_)),
-      slot_size_(tiles_size(tables_.down, tables_.tiles_abreast() + (is_real ? 1 : 0), lanes_)) {}
+      slot_size_(tiles_size(tables_.down, tables_.tiles_abreast() + (is_real ? 1 : 0), lanes_)) {
+  if (tables_.roomy_across)
+    slot_size_ = std::max(slot_size_, tiles_size(*tables_.roomy_across, 1, lanes_));
+}
 
 template <class T>
-void Fold<T>::run(ColumnPass columns, RowPass rows, int threads, T* scratch) const {
+void Fold<T>::run(Pass columns, Pass rows, int threads, T* scratch) const {
   for_blocks(tables_.across.schedule.length, tables_.spacing * lanes_, threads,
              [&](Blocks blocks, int slot) {
                columns(blocks, scratch, scratch + middle_size_ + slot * slot_size_);
              });
-  for_blocks(tables_.rows, lanes_, threads,
-             [&](Blocks blocks, int /*slot*/) { rows(blocks, scratch); });
+  for_blocks(tables_.rows, lanes_, threads, [&](Blocks blocks, int slot) {
+    rows(blocks, scratch, scratch + middle_size_ + slot * slot_size_);
+  });
 }
 
 template <class T>
 Index Fold<T>::table_bytes() const {
   return tables_.down.bytes() + tables_.across.bytes() + bytes_of(tables_.lane_twiddles) +
-         bytes_of(tables_.block_twiddles);
+         bytes_of(tables_.block_twiddles) +
+         (tables_.roomy_across ? tables_.roomy_across->bytes() : 0);
 }
 
 template <class T>

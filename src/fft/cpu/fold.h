@@ -20,13 +20,12 @@ std::optional<Index> choose_fold(Index length, bool is_real = false);
 template <class T>
 class Fold {
  public:
-  using ColumnPass = FunctionRef<void(Blocks blocks, T* middle, T* tiles)>;
-  using RowPass = FunctionRef<void(Blocks blocks, T* middle)>;
+  using Pass = FunctionRef<void(Blocks blocks, T* middle, T* tiles)>;
 
   Fold(Index rows, Index columns, bool is_real);
 
   const FoldTables<T>& tables() const { return tables_; }
-  void run(ColumnPass columns, RowPass rows, int threads, T* scratch) const;
+  void run(Pass columns, Pass rows, int threads, T* scratch) const;
   Index scratch_size(int threads) const { return middle_size_ + threads * slot_size_; }
   Index table_bytes() const;
   std::string describe() const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "core/function_ref.h"
 #include "fft/backend.h"
@@ -71,8 +72,11 @@ struct FoldTables {
 
   Tables<T> down;    ///< Along a column.
   Tables<T> across;  ///< Along a row.
-  Index rows;        ///< Those that are kept.
-  Index spacing;     ///< Between the columns in neighbouring lanes: 2 for a real signal, else 1.
+  /// Rader's method needs several tiles of room, which `middle` cannot spare for every block. For
+  /// such rows these are the real tables, and `across` only keeps them in order in `middle`.
+  std::optional<Tables<T>> roomy_across;
+  Index rows;     ///< Those that are kept.
+  Index spacing;  ///< Between the columns in neighbouring lanes: 2 for a real signal, else 1.
   std::vector<Index> first_columns;  ///< Of each part.
   /// A short signal stays in cache. It has every twiddle in `lane_twiddles`, as
   /// [part][row][lane]. A long one has only the first part's, and those of the others are their
@@ -115,13 +119,13 @@ struct FftKernels {
   void (*real)(const RealTables<T>&, Scaling<T>, const Lines<T>&, T* scratch);
 
   /// `middle` holds a tile for each block of rows. `scratch` holds the tiles that go abreast, and
-  /// one more for a real signal.
+  /// one more for a real signal. It also holds one of `roomy_across`.
   void (*fold_columns)(const FoldTables<T>&, Direction, Signal<const T> in, Blocks, T* middle,
                        T* scratch);
-  void (*fold_rows)(const FoldTables<T>&, Scaling<T>, Signal<T> out, Blocks, T* middle);
+  void (*fold_rows)(const FoldTables<T>&, Scaling<T>, Signal<T> out, Blocks, T* middle, T* scratch);
   /// The same two passes, forward, on a signal that is never whole in memory.
   void (*stream_columns)(const FoldTables<T>&, Source<T>, Blocks, T* middle, T* scratch);
-  void (*stream_rows)(const FoldTables<T>&, T scale, Sink<T>, Blocks, T* middle);
+  void (*stream_rows)(const FoldTables<T>&, T scale, Sink<T>, Blocks, T* middle, T* scratch);
   /// `untangle` for the pairs k and `half` - k, from k = 1 on. `out` may be `in`.
   void (*untangle)(const Root<T>* factors, Direction, Index half, Signal<const T> in,
                    Signal<T> out);

@@ -146,9 +146,20 @@ void fold_columns_of(const FoldTables<T>& tables, Direction direction, Signal<co
   }
 }
 
+/// One tile of `middle`, in place.
+template <class T>
+void transform_rows(const FoldTables<T>& tables, T* rows, T* scratch) {
+  if (!tables.roomy_across) return run_stages(tables.across, rows);
+  const Tile<T> tile(*tables.roomy_across, scratch);
+  const Index length = tables.across.schedule.length;
+  for (Index j = 0; j < length; ++j) tile.put(j, load_slot(rows + j * kSlot<T>));
+  tile.transform();
+  for (Index k = 0; k < length; ++k) store_slot(tile.bin(k), rows + k * kSlot<T>);
+}
+
 template <bool kDense, class T>
 void fold_rows_of(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out, Blocks blocks,
-                  T* middle) {
+                  T* middle, T* scratch) {
   const Index rows = tables.down.schedule.length;
   const Index pitch = tile_pitch(tables.across) * kSlot<T>;
   const Index step = tables.tiles_abreast();
@@ -160,7 +171,7 @@ void fold_rows_of(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out
     }
     const Index count = std::min(step, blocks.end - block);
     for (Index tile = 0; tile < count; ++tile)
-      run_stages(tables.across, middle + (block + tile) * pitch);
+      transform_rows(tables, middle + (block + tile) * pitch, scratch);
     store_tiles(
         tables.across, scaling, count, middle + block * pitch,
         [=](Index k, Index tile, const ComplexPack<T>& run) TWIDDLE_INLINE_LAMBDA {
@@ -205,9 +216,9 @@ void SignalKernels<T>::fold_columns(const FoldTables<T>& tables, Direction direc
 
 template <class T>
 void SignalKernels<T>::fold_rows(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out,
-                                 Blocks blocks, T* middle) {
+                                 Blocks blocks, T* middle, T* scratch) {
   (is_dense(out) ? fold_rows_of<true, T> : fold_rows_of<false, T>)(tables, scaling, out, blocks,
-                                                                   middle);
+                                                                   middle, scratch);
 }
 
 template <class T>
@@ -242,7 +253,7 @@ void SignalKernels<T>::stream_columns(const FoldTables<T>& tables, Source<T> sou
 
 template <class T>
 void SignalKernels<T>::stream_rows(const FoldTables<T>& tables, T scale, Sink<T> sink,
-                                   Blocks blocks, T* middle) {
+                                   Blocks blocks, T* middle, T* scratch) {
   const Index all_rows = tables.down.schedule.length;
   const Index columns = tables.across.schedule.length;
   const Index pitch = tile_pitch(tables.across) * kSlot<T>;
@@ -251,7 +262,7 @@ void SignalKernels<T>::stream_rows(const FoldTables<T>& tables, T scale, Sink<T>
   for (Index block = blocks.begin; block < blocks.end; block += kTilesAbreast) {
     const Index count = std::min(kTilesAbreast, blocks.end - block);
     for (Index tile = 0; tile < count; ++tile)
-      run_stages(tables.across, middle + (block + tile) * pitch);
+      transform_rows(tables, middle + (block + tile) * pitch, scratch);
     const Index first = block_start<T>(block, tables.rows);
     const Index run = block_start<T>(block + count - 1, tables.rows) + Pack<T>::kLanes - first;
     for (Index k = 0; k < columns; ++k) {

@@ -12,11 +12,11 @@ struct SignalKernels {
   static void fold_columns(const FoldTables<T>& tables, Direction direction, Signal<const T> in,
                            Blocks blocks, T* middle, T* scratch);
   static void fold_rows(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out,
-                        Blocks blocks, T* middle);
+                        Blocks blocks, T* middle, T* scratch);
   static void stream_columns(const FoldTables<T>& tables, Source<T> source, Blocks blocks,
                              T* middle, T* scratch);
   static void stream_rows(const FoldTables<T>& tables, T scale, Sink<T> sink, Blocks blocks,
-                          T* middle);
+                          T* middle, T* scratch);
   static void untangle(const Root<T>* factors, Direction direction, Index half, Signal<const T> in,
                        Signal<T> out);
   static void multiply(const Root<T>* factors, Index count, int conjugates, Signal<const T> in,

@@ -35,7 +35,9 @@ class FoldedSignal final : public Folded<T, SignalTransform<T>> {
         [&](Blocks blocks, T* middle, T* tiles) {
           kernels_.fold_columns(tables, scaling.direction, in, blocks, middle, tiles);
         },
-        [&](Blocks blocks, T* middle) { kernels_.fold_rows(tables, scaling, out, blocks, middle); },
+        [&](Blocks blocks, T* middle, T* tiles) {
+          kernels_.fold_rows(tables, scaling, out, blocks, middle, tiles);
+        },
         threads, scratch);
   }
 
@@ -54,8 +56,8 @@ class FoldedStream final : public Folded<T, StreamedTransform<T>> {
         [&](Blocks blocks, T* middle, T* tiles) {
           kernels_.stream_columns(tables, source, blocks, middle, tiles);
         },
-        [&](Blocks blocks, T* middle) {
-          kernels_.stream_rows(tables, scale, sink, blocks, middle);
+        [&](Blocks blocks, T* middle, T* tiles) {
+          kernels_.stream_rows(tables, scale, sink, blocks, middle, tiles);
         },
         threads, scratch);
   }
