@@ -30,8 +30,22 @@ std::vector<Case> chosen_cases(const BenchOptions& options) {
   return cases;
 }
 
+/// On a shared machine the bandwidth can change by half within a minute, so each case gets the
+/// ceilings from just before and just after it.
+struct Ceilings {
+  RooflineMeter meter;
+  std::map<Index, Roofline> highest;  ///< Of the whole run, by threads.
+
+  Roofline measure(const Row& row) {
+    if (!row.threads) return {};
+    const Roofline now = meter.measure(static_cast<int>(*row.threads));
+    highest[*row.threads].raise_to(now);
+    return now;
+  }
+};
+
 /// One row for each device, and on the CPU for each thread count.
-std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options) {
+std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options, Ceilings& ceilings) {
   std::vector<Row> rows;
   std::vector<Row> untimed;
   std::vector<Contender> contenders;
@@ -64,10 +78,15 @@ std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options) {
       contenders.push_back(on_clock_of(device, [trial, threads] { trial.run(threads); }));
     }
   }
+  std::vector<Roofline> rooflines(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) rooflines[i] = ceilings.measure(rows[i]);
   const std::vector<Timing> timings = time_alternately(contenders, options.iters, options.warmup);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     rows[i].ms = timings[i].ms;
     rows[i].spread = timings[i].spread;
+    rooflines[i].raise_to(ceilings.measure(rows[i]));
+    if (rows[i].threads)
+      rows[i].roofline = rooflines[i].least_ms(bench_case.flops, bench_case.bytes) / timings[i].ms;
   }
   rows.insert(rows.end(), untimed.begin(), untimed.end());
   return rows;
@@ -92,30 +111,14 @@ Report run_bench(const BenchOptions& options, FunctionRef<void(Index, Index)> pr
     synchronize(device);  // Throws if it is missing.
     report.machine[to_string(device)] = gpu_support(device.kind).devices.at(device.index).name;
   }
-  const bool uses_cpu = std::ranges::count(options.devices, Device::cpu()) > 0;
-  std::map<Index, Roofline> rooflines;
-  const auto raise_ceilings = [&] {  // Before and after, in case the machine is busy for a while.
-    for (const int threads : uses_cpu ? options.threads : std::vector<int>())
-      rooflines[threads].raise_to(measure_roofline(threads));
-  };
-  raise_ceilings();
-  std::vector<const Case*> case_of_row;
+  Ceilings ceilings;
   for (Index done = 0; done < std::ssize(cases); ++done) {
     progress(done, std::ssize(cases));
-    std::ranges::move(run_case(cases[done], options), std::back_inserter(report.rows));
-    case_of_row.resize(report.rows.size(), &cases[done]);
+    std::ranges::move(run_case(cases[done], options, ceilings), std::back_inserter(report.rows));
   }
-  raise_ceilings();
-
-  for (const auto& [threads, roofline] : rooflines) {
+  for (const auto& [threads, roofline] : ceilings.highest) {
     report.machine[fmt::format("roofline, {} thread{}", threads, threads == 1 ? "" : "s")] =
         fmt::format("{:.1f} GFLOP/s, {:.1f} GB/s", roofline.gflops, roofline.gigabytes_per_s);
-  }
-  for (std::size_t i = 0; i < report.rows.size(); ++i) {
-    Row& row = report.rows[i];
-    if (!row.threads || !row.ms) continue;
-    const Case& work = *case_of_row[i];
-    row.roofline = rooflines.at(*row.threads).least_ms(work.flops, work.bytes) / *row.ms;
   }
   report.elapsed_ms = stopwatch.ms();
   return report;

@@ -10,19 +10,19 @@
 #include "measure/cpu/probes.h"
 #include "measure/timing.h"
 #include "simd/isa.h"
-#include "twiddle/array.h"
 
 namespace twiddle::measure {
 namespace {
 
-/// Long enough for the scheduler to spread new threads over the cores.
-constexpr double kProbeMs = 300;
+constexpr double kProbeMs = 40;
+constexpr int kLeastTries = 3;
 
 /// The shortest time in which every thread runs `probe(thread)`.
 double best_ms(int threads, FunctionRef<float(Index)> probe) {
   static std::atomic<float> sink;  // Keeps the probes' results alive.
   double best = std::numeric_limits<double>::infinity();
-  for (const Stopwatch all_tries; all_tries.ms() < kProbeMs;) {
+  const Stopwatch all_tries;
+  for (int tries = 0; tries < kLeastTries || all_tries.ms() < kProbeMs; ++tries) {
     const Stopwatch stopwatch;
     parallel_for(threads, threads, [&](Index thread, int /*slot*/) { sink = probe(thread); });
     best = std::min(best, stopwatch.ms());
@@ -50,23 +50,23 @@ void Roofline::raise_to(const Roofline& other) {
   gigabytes_per_s = std::max(gigabytes_per_s, other.gigabytes_per_s);
 }
 
-Roofline measure_roofline(int threads) {
+Roofline RooflineMeter::measure(int threads) {
   const auto probes = simd::dispatch<Probes>();
   constexpr Index kRounds = 1'000'000;
   const double fma_ms =
       best_ms(threads, [&](Index /*thread*/) { return probes.multiply_add(kRounds); });
 
+  if (data_.size() == 0) {
+    data_ = Array<float>({bytes_beyond_caches() / Index{sizeof(float)}});
+    std::fill_n(data_.data(), data_.size(), 1.0F);
+  }
   // The odd part keeps the streams from marching through the same cache sets and memory banks.
-  const Index share =
-      bytes_beyond_caches() / Index{sizeof(float)} / threads / 1024 * 1024 + 64 * 1237;
-  const Array<float> data({threads, share});
-  parallel_for(threads, threads,
-               [&](Index thread, int /*slot*/) { std::fill_n(&data(thread, 0), share, 1.0F); });
+  const Index share = data_.size() / threads / 1024 * 1024 - Index{64} * 237;
   const double read_ms =
-      best_ms(threads, [&](Index thread) { return probes.read(&data(thread, 0), share); });
+      best_ms(threads, [&](Index thread) { return probes.read(&data_(thread * share), share); });
 
   return {.gflops = static_cast<double>(threads * kRounds * probes.flops_per_round) / fma_ms / 1e6,
-          .gigabytes_per_s = static_cast<double>(data.buffer().bytes()) / read_ms / 1e6};
+          .gigabytes_per_s = static_cast<double>(threads * share * sizeof(float)) / read_ms / 1e6};
 }
 
 }  // namespace twiddle::measure

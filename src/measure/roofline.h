@@ -1,6 +1,6 @@
 #pragma once
 
-#include "twiddle/shape.h"
+#include "twiddle/array.h"
 
 namespace twiddle::measure {
 
@@ -17,7 +17,13 @@ struct Roofline {
 /// How much data must pass before the first of it has left every cache.
 Index bytes_beyond_caches();
 
-/// The best of several tries. Takes most of a second.
-Roofline measure_roofline(int threads);
+class RooflineMeter {
+ public:
+  /// The best of several tries, in about a tenth of a second.
+  Roofline measure(int threads);
+
+ private:
+  Array<float> data_;
+};
 
 }  // namespace twiddle::measure

@@ -33,6 +33,7 @@ inline constexpr Index kNearBytes = 640;
 
 /// The blocks of plain weights whose columns are neighbours. They are shallow for few rows, so that
 /// memory is read in order, and deep for many, so that the sums are seldom touched.
+inline constexpr Index kStreams = 8;
 inline constexpr Index kShallowDepth = 16;
 inline constexpr Index kMostShallowRows = 9;
 inline constexpr Index kDeepDepth = 64;
@@ -41,7 +42,6 @@ inline constexpr Index kDeepWidth = 256;
 /// Up to this many rows take dot products with plain weights whose terms are neighbours. More repay
 /// transposing them.
 inline constexpr Index kMostDotRows = 12;
-inline constexpr Index kMostStreamedDotRows = 2;
 /// The blocks of dot products, and the tokens that they keep in the first-level cache.
 inline constexpr Index kDotDepth = 2048;
 inline constexpr Index kDotWidth = 12;

@@ -137,7 +137,9 @@ void run_with(const Method& method, const Gemm& gemm, const Task& task, TaskScra
 template <class T>
 void run_plain(const Gemm& gemm, const Task& task, TaskScratch& scratch) {
   const Matrix columns = gemm.experts.columns_of(task.expert);
-  if (columns.row_stride == sizeof(T)) {
+  if (columns.row_stride == sizeof(T) && is_streamed(columns.format, task.rows)) {
+    run_with(SpreadMethod<T>(columns, scratch.stage), gemm, task, scratch);
+  } else if (columns.row_stride == sizeof(T)) {
     run_with(DirectMethod<T>(columns, task.rows, scratch.stage), gemm, task, scratch);
   } else if (columns.column_stride == sizeof(T) && task.rows <= kMostDotRows) {
     run_with(DotMethod<T>(columns, task.rows), gemm, task, scratch);

@@ -25,6 +25,14 @@ inline Index terms_in(Index room, Index block_bytes) {
   return std::bit_floor<std::size_t>(std::max<Index>(room / block_bytes, 1)) * kSumBlock;
 }
 
+/// Whether memory sets the pace, as it does up to a row for each byte of a float. The hardware then
+/// prefetches best, given several long streams.
+inline bool is_streamed(Format format, Index rows) {
+  return !is_quantized(format) && rows <= bytes_for(format, 1);
+}
+
+/// A streamed tile that is wide reads all four stripes. One that is not reads a panel's two, and
+/// nudges the hardware on.
 template <class TokenBlock>
 class PackedMethod {
  public:
@@ -65,12 +73,6 @@ class PackedMethod {
   }
 
  private:
-  /// Whether memory sets the pace, as it does up to a row for each byte of a float. The hardware
-  /// then prefetches best, given long streams: alone if the tile is wide and reads all four
-  /// stripes, and with a nudge if it reads one panel's two.
-  static bool is_streamed(Format format, Index rows) {
-    return !is_quantized(format) && rows <= bytes_for(format, 1);
-  }
   static bool is_wide(const Tiles& tiles, Index rows) {
     return rows <= std::min<Index>(kWideHeight, tiles.short_height);
   }
@@ -166,13 +168,52 @@ class DirectMethod : public PlainMethod {
   StagedMethod edges_;
 };
 
+/// The same for streamed rows. A tile's terms lie far apart, so that the next tile's follow on from
+/// them in memory.
+template <class T>
+class SpreadMethod : public PlainMethod {
+ public:
+  SpreadMethod(const Matrix& columns, Stage& stage)
+      : PlainMethod(columns, kSumBlock, kMostTaskColumns), edges_(columns, stage) {}
+
+  void multiply(const Block& block, const Operands<Tokens>& with, const Region& /*next*/) const {
+    const Index spacing = block.depth / kStreams;
+    const Index whole = block.width / kStrip * kStrip;
+    const Index stride = columns().column_stride;
+    Prefetcher idle(as_bytes(with.tokens));
+    std::array<FloatTokens, sizeof(T)> picked;
+    for (Index first = 0; first < spacing; ++first) {
+      for (Index row = 0; row < with.rows; ++row) {
+        for (Index i = 0; i < kStreams; ++i)
+          picked[row].values[i] = with.tokens[row].values[first + i * spacing];
+      }
+      run_tiles(
+          kKeepingTiles<T>,
+          {as_bytes(picked.data()), region(block).start + first * stride, spacing * stride,
+           2 * spacing * stride, kPanel * Index{sizeof(T)}, whole / kPanel, kStreams, with.sums},
+          with.rows, idle);
+    }
+    const Index done = spacing * kStreams;
+    if (done < block.depth)
+      edges_.stage_and_multiply({block.k + done, block.depth - done, block.column, whole}, 0, with,
+                                idle);
+    edges_.stage_and_multiply(block, whole, with, idle);
+  }
+
+ private:
+  StagedMethod edges_;
+};
+
 /// Few rows, and weights whose terms are neighbours.
 template <class T>
 class DotMethod : public PlainMethod {
  public:
   DotMethod(const Matrix& columns, Index rows)
-      : PlainMethod(columns, kDotDepth, is_streamed(rows) ? kMostTaskColumns : kDotWidth),
-        chunk_(terms_in(kDotChunkBytes, rows * sizeof(Tokens))) {}
+      : PlainMethod(columns, kDotDepth,
+                    is_streamed(columns.format, rows) ? kMostTaskColumns : kDotWidth),
+        chunk_(is_streamed(columns.format, rows)
+                   ? kDotDepth
+                   : terms_in(kDotChunkBytes, rows * sizeof(Tokens))) {}
 
   /// A chunk of the tokens stays in the first-level cache while all the block's columns pass. A
   /// tile's columns lie far apart, so that the next tile's follow on from them in memory.
@@ -180,8 +221,9 @@ class DotMethod : public PlainMethod {
     const Index spacing = ceil_div(block.width, kDotColumns);
     const Index steps =
         ceil_div(with.rows, kTileRows.dots) * 2 * spacing * (block.depth / kDotStep);
-    Prefetcher prefetcher = is_streamed(with.rows) ? Prefetcher(as_bytes(with.tokens))
-                                                   : Prefetcher(next, steps * kDotTicks<T>);
+    Prefetcher prefetcher = is_streamed(columns().format, with.rows)
+                                ? Prefetcher(as_bytes(with.tokens))
+                                : Prefetcher(next, steps * kDotTicks<T>);
     for (Index k = 0; k < block.depth;) {
       const Index left = block.depth - k;
       const Index some = left < kDotStep ? left : std::min(chunk_, left / kDotStep * kDotStep);
@@ -200,9 +242,6 @@ class DotMethod : public PlainMethod {
   }
 
  private:
-  /// Whether memory sets the pace. The hardware then prefetches best, given long streams.
-  static bool is_streamed(Index rows) { return rows <= kMostStreamedDotRows; }
-
   /// Less than a step, through a copy with zeros after it.
   static void run_tail(DotTile tile, Index rows, Prefetcher& prefetcher) {
     std::array<std::array<T, kDotStep>, kDotColumns> tails{};
