@@ -41,6 +41,8 @@ void stage_panel_of(const Matrix& columns, const Block& block, float* to) {
   const Index across = columns.row_stride / Index{sizeof(T)};
   const Index width = across == 1 || down == 1 ? block.width / kLanes * kLanes : 0;
   const Index depth = across == 1 ? block.depth : block.depth / kPanel * kPanel;
+  const Index first_ragged = block.width < kPanel ? 0 : block.depth;
+  std::fill(to + first_ragged * kPanel, to + round_up(block.depth, kDepthUnit) * kPanel, 0.0F);
   for (Index column = 0; column < width; column += kLanes) {
     if (across == 1) {
       for (Index k = 0; k < depth; ++k)
@@ -50,11 +52,9 @@ void stage_panel_of(const Matrix& columns, const Block& block, float* to) {
         stage_squares(from + column * across + k, across, to + k * kPanel + column);
     }
   }
-  for (Index column = 0; column < kPanel; ++column) {  // What did not fill a register.
-    Index k = column < width ? depth : 0;
-    for (; column < block.width && k < block.depth; ++k)
+  for (Index column = 0; column < block.width; ++column) {  // What did not fill a register.
+    for (Index k = column < width ? depth : 0; k < block.depth; ++k)
       to[k * kPanel + column] = static_cast<float>(from[column * across + k * down]);
-    for (; k < round_up(block.depth, kDepthUnit); ++k) to[k * kPanel + column] = 0;
   }
 }
 
