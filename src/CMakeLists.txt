@@ -67,6 +67,7 @@ add_library(twiddle STATIC
   system.cpp)
 twiddle_kernel_sources(twiddle
   audio/cpu/kernels.cpp
+  fft/cpu/fold_kernels.cpp
   fft/cpu/kernels.cpp
   fft/cpu/signal_kernels.cpp
   fft/cpu/stages.cpp

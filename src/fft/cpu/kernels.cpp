@@ -1,6 +1,7 @@
 // Plain transforms of one tile of signals. Compiled once per instruction set.
 #include "fft/cpu/kernels.h"
 
+#include "fft/cpu/fold_kernels.h"
 #include "fft/cpu/lines.h"
 #include "fft/cpu/runs.h"
 #include "fft/cpu/signal_kernels.h"
@@ -122,10 +123,10 @@ constexpr FftKernels<T> kKernels{.lanes = Pack<T>::kLanes,
                                  .complex = complex<T>,
                                  .columns = columns<T>,
                                  .real = real<T>,
-                                 .fold_columns = SignalKernels<T>::fold_columns,
-                                 .fold_rows = SignalKernels<T>::fold_rows,
-                                 .stream_columns = SignalKernels<T>::stream_columns,
-                                 .stream_rows = SignalKernels<T>::stream_rows,
+                                 .fold_columns = FoldKernels<T>::fold_columns,
+                                 .fold_rows = FoldKernels<T>::fold_rows,
+                                 .stream_columns = FoldKernels<T>::stream_columns,
+                                 .stream_rows = FoldKernels<T>::stream_rows,
                                  .untangle = SignalKernels<T>::untangle,
                                  .multiply = SignalKernels<T>::multiply};
 

@@ -1,4 +1,4 @@
-// The kernels for one signal at a time. `FftKernels` describes them.
+// The kernels that go point by point along one signal. `FftKernels` describes them.
 #pragma once
 
 #include "fft/cpu/kernels.h"
@@ -9,14 +9,6 @@ namespace twiddle::fft::inline TWIDDLE_TARGET {
 
 template <class T>
 struct SignalKernels {
-  static void fold_columns(const FoldTables<T>& tables, Direction direction, Signal<const T> in,
-                           Blocks blocks, T* middle, T* scratch);
-  static void fold_rows(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out,
-                        Blocks blocks, T* middle, T* scratch);
-  static void stream_columns(const FoldTables<T>& tables, Source<T> source, Blocks blocks,
-                             T* middle, T* scratch);
-  static void stream_rows(const FoldTables<T>& tables, T scale, Sink<T> sink, Blocks blocks,
-                          T* middle, T* scratch);
   static void untangle(const Root<T>* factors, Direction direction, Index half, Signal<const T> in,
                        Signal<T> out);
   static void multiply(const Root<T>* factors, Index count, int conjugates, Signal<const T> in,

@@ -33,11 +33,12 @@ inline constexpr Index kNearBytes = 640;
 
 /// The blocks of plain weights whose columns are neighbours. They are shallow for few rows, so that
 /// memory is read in order, and deep for many, so that the sums are seldom touched.
-inline constexpr Index kStreams = 8;
 inline constexpr Index kShallowDepth = 16;
 inline constexpr Index kMostShallowRows = 9;
 inline constexpr Index kDeepDepth = 64;
 inline constexpr Index kDeepWidth = 256;
+/// The terms of those that a streamed tile reads side by side.
+inline constexpr Index kStreams = 8;
 
 /// Up to this many rows take dot products with plain weights whose terms are neighbours. More repay
 /// transposing them.

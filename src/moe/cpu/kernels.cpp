@@ -3,7 +3,9 @@
 #include "moe/cpu/kernels.h"
 
 #include "moe/cpu/activation.h"
-#include "moe/cpu/methods.h"
+#include "moe/cpu/dot_method.h"
+#include "moe/cpu/integer_tiles.h"
+#include "moe/cpu/packed_method.h"
 
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::moe::inline TWIDDLE_TARGET {

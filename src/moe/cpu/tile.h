@@ -5,7 +5,7 @@
 
 #include "core/integer.h"
 #include "moe/cpu/blocking.h"
-#include "simd/unroll.h"
+#include "moe/cpu/prefetcher.h"
 
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::moe::inline TWIDDLE_TARGET {
@@ -14,55 +14,6 @@ template <class T>
 TWIDDLE_INLINE const std::byte* as_bytes(const T* pointer) {
   return reinterpret_cast<const std::byte*>(pointer);
 }
-
-/// Pieces of memory at even distances.
-struct Region {
-  const std::byte* start;
-  Index pieces;
-  Index piece_bytes;
-  Index stride;
-};
-
-/// Asks for the next block of weights a little at a time, while tiles work on this one. It runs
-/// through the two halves of the block side by side, since memory serves two streams faster.
-class Prefetcher {
- public:
-  TWIDDLE_INLINE Prefetcher(const Region& region, Index ticks)
-      : piece_(region.start),
-        gap_(ceil_div(region.pieces, 2) * region.stride),
-        stride_(region.stride),
-        end_(region.piece_bytes << kFraction),
-        step_(ceil_div(region.pieces, 2) * end_ / std::max<Index>(ticks, 1)) {}
-
-  /// One that leaves it to the hardware.
-  TWIDDLE_INLINE explicit Prefetcher(const std::byte* in_use) : piece_(in_use) {}
-
-  /// The ticks that keep pace with reading this many bytes.
-  static constexpr int ticks_for(Index bytes) { return static_cast<int>(ceil_div(bytes, 128)); }
-
-  template <int kTicks>
-  TWIDDLE_INLINE void tick() {
-    unroll<kTicks>([&](auto /*tick*/) TWIDDLE_INLINE_LAMBDA {
-      simd::prefetch(piece_, offset_ >> kFraction);
-      simd::prefetch(piece_, (offset_ >> kFraction) + gap_);
-      offset_ += step_;
-    });
-    if (offset_ < end_) [[likely]]
-      return;
-    offset_ = 0;
-    piece_ += stride_;
-  }
-
- private:
-  static constexpr int kFraction = 8;  // Offsets are fixed-point.
-
-  const std::byte* piece_;
-  Index gap_ = 0;
-  Index stride_ = 0;
-  Index end_ = 1;
-  Index step_ = 0;
-  Index offset_ = 0;
-};
 
 /// Adds the product of a few rows of tokens and some panels to `sums`.
 struct Tile {
@@ -108,9 +59,9 @@ constexpr auto tile_table(Kernel kernel) {
   }(std::make_integer_sequence<int, kRows>());
 }
 
-/// Covers `rows` by the panels. Tiles go down a panel at a time, so that it
-/// stays in the first-level cache. They share the rows evenly, since a last small tile would take
-/// as long as a larger one.
+/// Covers `rows` by the panels. Tiles go down a panel at a time, so that it stays in the
+/// first-level cache. They share the rows evenly, since a last small tile would take as long as a
+/// larger one.
 inline void run_tiles(const Tiles& tiles, const Tile& all, Index rows, Prefetcher& prefetcher) {
   if (rows <= tiles.short_height) return tiles.kernels[rows - 1](all, prefetcher);
   const Index kept = tiles.keeps(rows) ? tiles.height() : 0;
