@@ -64,6 +64,13 @@ add_library(twiddle STATIC
   moe/sorting.cpp
   placement/placement.cpp
   simd/isa.cpp
+  spectral/bracket.cpp
+  spectral/bracket_state.cpp
+  spectral/cpu/backend.cpp
+  spectral/cpu/field.cpp
+  spectral/cpu/pipeline.cpp
+  spectral/cpu/schedule.cpp
+  spectral/cpu/tables.cpp
   system.cpp)
 twiddle_kernel_sources(twiddle
   audio/cpu/kernels.cpp
@@ -71,7 +78,8 @@ twiddle_kernel_sources(twiddle
   fft/cpu/kernels.cpp
   fft/cpu/signal_kernels.cpp
   fft/cpu/stages.cpp
-  moe/cpu/kernels.cpp)
+  moe/cpu/kernels.cpp
+  spectral/cpu/kernels.cpp)
 # The scheduling that helps butterflies makes these tiles spill.
 set_property(SOURCE moe/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS
   $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)

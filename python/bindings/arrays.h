@@ -7,16 +7,12 @@
 #include <nanobind/ndarray.h>
 
 #include "bindings.h"
+#include "core/layout.h"
 #include "twiddle/run.h"
 
 namespace twiddle::python {
 
 UntypedView view_of(const nb::ndarray<nb::ro>& array);
-
-template <class T>
-View<T> typed(const UntypedView& view) {
-  return {reinterpret_cast<T*>(view.data), view.layout, view.device};
-}
 
 /// Any library's array, on any device. Python checks its type, and whether it may be written.
 struct Tensor {

@@ -46,4 +46,5 @@ NB_MODULE(_core, module) {
   python::bind_gpu(module);
   python::bind_measure(module);
   python::bind_moe(module);
+  python::bind_spectral(module);
 }

@@ -1,6 +1,6 @@
 """Fused compute kernels."""
 
-from twiddle import _core, audio, fft, moe
+from twiddle import _core, audio, fft, moe, spectral
 from twiddle._device_array import DeviceArray
 from twiddle._devices import devices, synchronize, to_device
 from twiddle._threads import get_threads, set_threads
@@ -17,6 +17,7 @@ __all__ = [
     "get_threads",
     "moe",
     "set_threads",
+    "spectral",
     "synchronize",
     "to_device",
 ]

@@ -2,7 +2,10 @@
 
 import operator
 from collections.abc import Iterable
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
 
 
 def integer(name: str, value: SupportsIndex, lowest: int, highest: int = 2**63 - 1) -> int:
@@ -26,9 +29,28 @@ def integers(
 
 
 def number(name: str, value: float) -> float:
-    if not hasattr(value, "__float__"):
-        raise TypeError(f"{name} is {value!r}; expected a number")
+    if not hasattr(value, "__float__") or isinstance(value, np.complexfloating):
+        raise TypeError(f"{name} is {value!r}; expected a real number")
     return float(value)
+
+
+def flag(name: str, value: bool) -> bool:
+    if not isinstance(value, int | np.bool_ | np.integer):
+        raise TypeError(f"{name} is {value!r}; expected True or False")
+    return bool(value)
+
+
+def numpy_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """Also takes one of torch's."""
+    is_torch = type(dtype).__module__ == "torch"
+    return np.dtype(str(dtype).removeprefix("torch.") if is_torch else dtype)
+
+
+def dtype_from(dtype: DTypeLike, names: tuple[str, ...]) -> np.dtype[Any]:
+    name = numpy_dtype(dtype).name
+    if name not in names:
+        raise TypeError(f"dtype is {name}; expected one of: {', '.join(names)}")
+    return np.dtype(name)
 
 
 def text(name: str, value: str) -> str:

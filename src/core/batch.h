@@ -44,6 +44,8 @@ class Batch {
     return taken;
   }
 
+  Axis take_innermost_axis() { return rank_ > 0 ? axes_[--rank_] : kNoAxis; }
+
   Axis innermost() const { return rank_ > 0 ? axes_[rank_ - 1] : kNoAxis; }
 
   Index items() const {

@@ -68,6 +68,15 @@ bool may_overlap(const UntypedView& a, const UntypedView& b) {
   return a.device == b.device && std::max(a_begin, b_begin) < std::min(a_end, b_end);
 }
 
+bool is_same_view(const UntypedView& a, const UntypedView& b) {
+  if (a.layout.shape() != b.layout.shape()) return false;
+  for (int axis = 0; axis < a.layout.rank(); ++axis) {
+    if (a.layout.shape()[axis] > 1 && a.layout.strides()[axis] != b.layout.strides()[axis])
+      return false;
+  }
+  return a.data == b.data && a.element_bytes == b.element_bytes;
+}
+
 void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected) {
   if (layout.shape() != expected) {
     reject("{} has shape {}; expected {}", name, to_string(layout.shape()), to_string(expected));

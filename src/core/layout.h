@@ -23,4 +23,12 @@ void require_output_layout(std::string_view name, const Layout& layout, const Sh
 /// Whether the address ranges of two views meet.
 bool may_overlap(const UntypedView& a, const UntypedView& b);
 
+/// Whether two views have every element at the same address.
+bool is_same_view(const UntypedView& a, const UntypedView& b);
+
+template <class T>
+View<T> typed(const UntypedView& view) {
+  return {reinterpret_cast<T*>(view.data), view.layout, view.device};
+}
+
 }  // namespace twiddle

@@ -21,6 +21,26 @@ void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_
 #endif
 }
 
+/// Calls `body(source, target, bytes)` for runs that are contiguous on both sides.
+template <class Body>
+void for_each_run(const UntypedView& from, const UntypedView& to, const Body& body) {
+  Batch batch;
+  for (int axis = 0; axis < from.layout.rank(); ++axis)
+    batch.add_axis(from.layout, to.layout, axis);
+  const Batch::Axis last = batch.innermost();
+  const bool ends_dense = last.in_stride == 1 && last.out_stride == 1;
+  const Batch::Axis run = ends_dense ? batch.take_innermost_axis() : batch.take_longest_axis();
+  const Index size = from.element_bytes;
+  const Index together = run.in_stride == 1 && run.out_stride == 1 ? run.extent : 1;
+  for (Index item = 0; item < batch.items(); ++item) {
+    const Batch::Offsets at = batch.offsets(item);
+    for (Index i = 0; i < run.extent; i += together) {
+      body(from.data + (at.in + i * run.in_stride) * size,
+           to.data + (at.out + i * run.out_stride) * size, together * size);
+    }
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<std::byte> allocate_host(Index bytes) {
@@ -35,19 +55,15 @@ std::shared_ptr<std::byte> allocate_host(Index bytes) {
 }
 
 void copy_on_host(const UntypedView& from, const UntypedView& to) {
-  Batch batch;
-  for (int axis = 0; axis < from.layout.rank(); ++axis)
-    batch.add_axis(from.layout, to.layout, axis);
-  const Batch::Axis run = batch.take_longest_axis();
-  const Index size = from.element_bytes;
-  const Index together = run.in_stride == 1 && run.out_stride == 1 ? run.extent : 1;
-  for (Index item = 0; item < batch.items(); ++item) {
-    const Batch::Offsets at = batch.offsets(item);
-    for (Index i = 0; i < run.extent; i += together) {
-      std::memcpy(to.data + (at.out + i * run.out_stride) * size,
-                  from.data + (at.in + i * run.in_stride) * size, together * size);
-    }
-  }
+  for_each_run(from, to, [](const std::byte* source, std::byte* target, Index bytes) {
+    std::memcpy(target, source, bytes);
+  });
+}
+
+void clear_on_host(const UntypedView& view) {
+  for_each_run(view, view, [](const std::byte* /*source*/, std::byte* target, Index bytes) {
+    std::memset(target, 0, bytes);
+  });
 }
 
 }  // namespace twiddle

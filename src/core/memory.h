@@ -23,4 +23,7 @@ Index bytes_of(const std::vector<T>& table) {
 /// For non-empty host views of one shape.
 void copy_on_host(const UntypedView& from, const UntypedView& to);
 
+/// Sets every element of a host view to zero bytes.
+void clear_on_host(const UntypedView& view);
+
 }  // namespace twiddle

@@ -42,6 +42,14 @@ TWIDDLE_INLINE Complex<V> neg_mul_add(const V& a, const Complex<V>& b, const Com
   return {neg_mul_add(a, b.re, c.re), neg_mul_add(a, b.im, c.im)};
 }
 
+/// c - a b.
+template <class V>
+TWIDDLE_INLINE Complex<V> neg_mul_add(const Complex<V>& a, const Complex<V>& b,
+                                      const Complex<V>& c) {
+  return {mul_add(a.im, b.im, neg_mul_add(a.re, b.re, c.re)),
+          neg_mul_add(a.re, b.im, neg_mul_add(a.im, b.re, c.im))};
+}
+
 /// a b for a real b.
 template <class V>
 TWIDDLE_INLINE Complex<V> scaled(const Complex<V>& a, const V& b) {

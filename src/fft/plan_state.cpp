@@ -37,14 +37,6 @@ Problem checked(Problem problem) {
   return problem;
 }
 
-bool is_same_view(const UntypedView& a, const UntypedView& b) {
-  for (int axis = 0; axis < a.layout.rank(); ++axis) {
-    if (a.layout.shape()[axis] > 1 && a.layout.strides()[axis] != b.layout.strides()[axis])
-      return false;
-  }
-  return a.data == b.data && a.element_bytes == b.element_bytes;
-}
-
 }  // namespace
 
 Shape Problem::spectrum_shape() const {

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from twiddle import _arrays, _core, _host_arrays
-from twiddle._arguments import integers
+from twiddle._arguments import integers, numpy_dtype
 from twiddle._plan import PlanBase
 from twiddle.fft._call import COMPLEX, REAL, Norm, norm_code, working_dtype
 
@@ -43,8 +43,7 @@ class Plan(PlanBase):
         self._shape = integers("shape", shape, 0)
         self._axes = integers("axes", axes, -64, 63)
         self._norm = norm
-        is_torch = type(dtype).__module__ == "torch"
-        self._dtype = working_dtype(str(dtype).removeprefix("torch.") if is_torch else dtype)
+        self._dtype = working_dtype(numpy_dtype(dtype))
         self._spectrum_dtype = np.result_type(self._dtype, np.complex64)
         kind, is_double = REAL if self._dtype.kind == "f" else COMPLEX, self._dtype.char in "dD"
         self._plan = _core.FftPlan(

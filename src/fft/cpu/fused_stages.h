@@ -1,6 +1,5 @@
-// A tile's first stage fused with a load of runs, and its last with a store of them. That saves a
-// short folded signal a fifth of its time. Only the radices of the powers of two are instantiated.
-// The bits are those of the separate passes.
+// A tile's first stage fused with a load, and its last with a store. That saves a short transform a
+// fifth of its time. The bits are those of the separate passes.
 #pragma once
 
 #include "fft/cpu/runs.h"
@@ -8,43 +7,59 @@
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::fft::inline TWIDDLE_TARGET {
 
-template <int kRadix, bool kInverse, class T>
-void first_stage_from_runs(const Tables<T>& tables, const T* from, Index stride, T* tile) {
+/// Takes its points from `load(point)`. The callable is a copy, which no store can alias.
+template <int kRadix, class T, class Load>
+[[gnu::noinline]] void first_stage(const Tables<T>& tables, T* tile, const Load& given) {
+  const Load load = given;
   const Index* point = tables.point_in_slot.data();
   for (const Index* const end = point + tables.schedule.length; point < end;
        point += kRadix, tile += kRadix * kSlot<T>) {
     Points<Pack<T>, kRadix> points;
-    unroll<kRadix>([&](auto j) TWIDDLE_INLINE_LAMBDA {
-      points[j] = load_run(from + point[j] * 2 * stride);
-      if constexpr (kInverse) points[j] = swapped(points[j]);
-    });
+    unroll<kRadix>([&](auto j) TWIDDLE_INLINE_LAMBDA { points[j] = load(point[j]); });
     points = dft<kRadix, Pack<T>>(points);
     unroll<kRadix>([&](auto k)
                        TWIDDLE_INLINE_LAMBDA { store_slot(points[k], tile + k * kSlot<T>); });
   }
 }
 
-/// For a length with one prime, whose bins come out in order.
-template <int kRadix, bool kInverse, class T>
-void last_stage_to_runs(const StageTables<T>& stage, T scale, const T* tile, T* to, Index stride) {
+/// Calls `store(slot, value)` where it would have written the tile.
+template <int kRadix, class T, class Store>
+[[gnu::noinline]] void last_stage(const StageTables<T>& stage, const T* tile, const Store& given) {
+  const Store store = given;
   const Index butterflies = stage.stride;
-  const Root<T>* const twiddles = stage.twiddles.data();
+  const Index untwiddled = stage.inner;
+  const Root<T>* twiddles = stage.twiddles.data();
   const auto butterfly = [&](Index b, auto is_twiddled) TWIDDLE_INLINE_LAMBDA {
     constexpr bool kTwiddled = is_twiddled;
     Points<Pack<T>, kRadix> points;
     unroll<kRadix>([&](auto j) TWIDDLE_INLINE_LAMBDA {
       points[j] = load_slot(tile + (b + j * butterflies) * kSlot<T>);
-      if constexpr (kTwiddled && j > 0)
-        points[j] = points[j] * broadcast(twiddles[(b - 1) * (kRadix - 1) + j - 1]);
+      if constexpr (kTwiddled && j > 0) points[j] = points[j] * broadcast(twiddles[j - 1]);
     });
     points = dft<kRadix, Pack<T>>(points);
-    unroll<kRadix>([&](auto k) TWIDDLE_INLINE_LAMBDA {
-      if constexpr (kInverse) points[k] = scaled(swapped(points[k]), Pack<T>::constant(scale));
-      simd::store_interleaved(points[k].re, points[k].im, to + (b + k * butterflies) * 2 * stride);
-    });
+    unroll<kRadix>([&](auto k) TWIDDLE_INLINE_LAMBDA { store(b + k * butterflies, points[k]); });
   };
-  butterfly(0, std::false_type());
-  for (Index b = 1; b < butterflies; ++b) butterfly(b, std::true_type());
+  for (Index b = 0; b < untwiddled; ++b) butterfly(b, std::false_type());
+  for (Index b = untwiddled; b < butterflies; ++b, twiddles += kRadix - 1)
+    butterfly(b, std::true_type());
+}
+
+template <int kRadix, bool kInverse, class T>
+void first_stage_from_runs(const Tables<T>& tables, const T* from, Index stride, T* tile) {
+  first_stage<kRadix>(tables, tile, [=](Index point) TWIDDLE_INLINE_LAMBDA {
+    ComplexPack<T> value = load_run(from + point * 2 * stride);
+    if constexpr (kInverse) value = swapped(value);
+    return value;
+  });
+}
+
+/// For a length with one prime, whose bins come out in order.
+template <int kRadix, bool kInverse, class T>
+void last_stage_to_runs(const StageTables<T>& stage, T scale, const T* tile, T* to, Index stride) {
+  last_stage<kRadix>(stage, tile, [=](Index bin, ComplexPack<T> value) TWIDDLE_INLINE_LAMBDA {
+    if constexpr (kInverse) value = scaled(swapped(value), Pack<T>::constant(scale));
+    simd::store_interleaved(value.re, value.im, to + bin * 2 * stride);
+  });
 }
 
 /// Transforms the runs that lie `stride` elements apart into `tile`. Returns false, having done

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <array>
+#include <complex>
+#include <memory>
+#include <numbers>
+#include <optional>
+#include <string>
+
+#include "twiddle/array.h"
+#include "twiddle/error.h"
+#include "twiddle/run.h"
+
+namespace twiddle::spectral {
+
+struct BracketOptions {
+  /// The periodic box, as (Ly, Lx).
+  std::array<double, 2> lengths = {2 * std::numbers::pi, 2 * std::numbers::pi};
+  /// Keeps only the modes with 3 |j| < n on both axes, in both inputs and in the output.
+  bool dealias = false;
+  /// For real fields. Arrays hold rows 0 to ny/2 alone, and the derivative along an axis is zero
+  /// at that axis's Nyquist mode.
+  bool real = false;
+  /// The most z planes of phi whose gradients are held at once. By default, a few megabytes' worth.
+  std::optional<Index> z_chunk = std::nullopt;
+};
+
+/// out = scale * result, or with `accumulate`, out += scale * result.
+struct Update {
+  double scale = 1;
+  bool accumulate = false;
+};
+
+/// The largest |d phi / dx| and |d phi / dy| on the grid. NaN if any is.
+struct MaxGradient {
+  double x = 0;
+  double y = 0;
+};
+
+namespace detail {
+class BracketState;
+}
+
+/// The pseudo-spectral Poisson bracket {phi, g} = phi_x g_y - phi_y g_x on a periodic grid. T is
+/// std::complex of float or double.
+///
+/// Arrays hold Fourier coefficients in NumPy's order and scaling, with shape (..., ny, nx, nz) and
+/// any strides. Planes of different z are independent. `phi` broadcasts against the leading axes of
+/// `g`. An output may be the very same view as an input; otherwise the two must not overlap.
+///
+/// A plan is immutable and cheap to copy, and any number of threads may run it at once.
+template <class T>
+class Bracket {
+ public:
+  /// `shape` is that of g on the whole grid, even with `real`.
+  explicit Bracket(const Shape& shape, const BracketOptions& options = {},
+                   const DevicePreference& device = Device::cpu());
+
+  Array<T> operator()(const View<const T>& phi, const View<const T>& g,
+                      const RunOptions& options = {}) const;
+  void run(const View<const T>& phi, const View<const T>& g, const View<T>& out,
+           const Update& update = {}, const RunOptions& options = {}) const;
+
+  /// For g of shape (nl, nm, ny, nx, nz): the sum over l of g[l, 0] / (1 + k^2), with mode (0, 0)
+  /// set to zero. It is never dealiased.
+  Array<T> field(const View<const T>& g, const RunOptions& options = {}) const;
+  void field(const View<const T>& g, const View<T>& phi, const RunOptions& options = {}) const;
+
+  /// -{field(g), g}.
+  Array<T> rhs(const View<const T>& g, const RunOptions& options = {}) const;
+  void rhs(const View<const T>& g, const View<T>& out, const RunOptions& options = {}) const;
+
+  MaxGradient max_gradient(const View<const T>& phi, const RunOptions& options = {}) const;
+
+  const Shape& shape() const;
+  /// The shape of g's array: `shape()`, but for the rows that `real` leaves out.
+  const Shape& array_shape() const;
+  const BracketOptions& options() const;
+  /// Enough for any call.
+  Index workspace_bytes(int threads = 0) const;
+
+  Device device() const;
+  /// Why the plan is on `device()`.
+  const std::string& placement() const;
+  /// How the work is laid out, for people to read.
+  std::string schedule() const;
+
+ private:
+  std::shared_ptr<const detail::BracketState> state_;
+};
+
+}  // namespace twiddle::spectral

@@ -1,0 +1,26 @@
+#include "spectral.h"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/string_view.h>
+
+namespace twiddle::python {
+
+void bind_spectral(nb::module_& module) {
+  using spectral::Problem;
+  using spectral::detail::BracketState;
+
+  nb::class_<Problem>(module, "BracketProblem")
+      .def("__init__", [](Problem* self, const std::vector<Index>& shape, bool is_double,
+                          std::array<double, 2> lengths, bool dealias, bool real,
+                          std::optional<Index> z_chunk) {
+        const Problem problem{Shape(shape), is_double, {lengths, dealias, real, z_chunk}};
+        spectral::validate(problem);
+        new (self) Problem(problem);
+      });
+
+  nb::class_<BracketState> plan(module, "BracketPlan");
+  plan.def(nb::init<const Problem&, std::string_view>(), nb::call_guard<nb::gil_scoped_release>());
+  bind_bracket_calls(plan, [](const BracketState& self) -> const BracketState& { return self; });
+}
+
+}  // namespace twiddle::python

@@ -1,0 +1,139 @@
+"""The calls of a bracket, on one process or many."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable
+from typing import Any, NamedTuple, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from twiddle import _core, _gpu_arrays, _host_arrays
+from twiddle._arguments import dtype_from, flag, integer, integers, number
+from twiddle._plan import PlanBase
+
+
+class MaxGradient(NamedTuple):
+    """The largest |d phi / dx| and |d phi / dy| on the grid."""
+
+    x: float
+    y: float
+
+
+def host_input(name: str, array: Any, dtype: np.dtype[Any]) -> _core.Tensor:
+    if _gpu_arrays.is_on_gpu(array):
+        raise TypeError(f"{name} is on a GPU; expected a host array")
+    return _core.Tensor(_host_arrays.read(name, array, dtype))
+
+
+def host_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if out is None:
+        return _host_arrays.empty(shape, dtype)
+    if _gpu_arrays.is_on_gpu(out):
+        raise TypeError("out is on a GPU; expected a host array")
+    result = _host_arrays.writable("out", out)
+    if result.dtype != dtype:
+        raise TypeError(f"out has dtype {result.dtype}; expected {dtype}")
+    return result
+
+
+def _box(lengths: Any) -> tuple[float, float]:
+    if np.shape(lengths) != (2,):
+        raise ValueError(f"lengths is {lengths!r}; expected (Ly, Lx)")
+    return number("Ly", lengths[0]), number("Lx", lengths[1])
+
+
+class BracketBase(PlanBase):
+    _plan: _core.BracketPlan
+
+    def __init__(
+        self,
+        shape: Iterable[SupportsIndex],
+        dtype: DTypeLike,
+        lengths: tuple[float, float],
+        dealias: bool,
+        real: bool,
+        z_chunk: int | None,
+        threads: int | None,
+        device: str,
+    ) -> None:
+        super().__init__(threads, device)
+        self._shape = integers("shape", shape, 0)
+        self._dtype = dtype_from(dtype, ("complex64", "complex128"))
+        options: dict[str, Any] = {
+            "lengths": _box(lengths),
+            "dealias": flag("dealias", dealias),
+            "real": flag("real", real),
+            "z_chunk": None if z_chunk is None else integer("z_chunk", z_chunk, 1),
+        }
+        self._arguments = {"shape": self._shape, "dtype": self._dtype.name} | options
+        self._problem = _core.BracketProblem(self._shape, self._dtype.char == "D", *options.values())
+
+    def __call__(
+        self,
+        phi: Any,
+        g: Any,
+        out: Any = None,
+        scale: float = 1.0,
+        accumulate: bool = False,
+        *,
+        threads: int | None = None,
+    ) -> Any:
+        """`scale` times {phi, g}, added to `out` if `accumulate`.
+
+        `phi` broadcasts against the leading axes of `g`, which may be its own `out`.
+        """
+        with self._checking():
+            if flag("accumulate", accumulate) and out is None:
+                raise ValueError("out is None; expected an array to accumulate into")
+            inputs = host_input("phi", phi, self._dtype), host_input("g", g, self._dtype)
+            result = host_output(out, self.array_shape, self._dtype)
+            settings = number("scale", scale), bool(accumulate), self._threads_for(threads)
+            target = _core.Tensor(result)
+        self._plan.bracket(*inputs, target, *settings)
+        return _host_arrays.like(g, result) if out is None else out
+
+    def field(self, g: Any, out: Any = None, *, threads: int | None = None) -> Any:
+        """The sum over l of g[l, 0] / (1 + k^2), with mode (0, 0) zero. It is never dealiased."""
+        return self._map(self._plan.field, g, out, self.array_shape[-3:], threads)
+
+    def rhs(self, g: Any, out: Any = None, *, threads: int | None = None) -> Any:
+        """-{field(g), g}, for `g` of shape (nl, nm, ny, nx, nz)."""
+        return self._map(self._plan.rhs, g, out, self.array_shape, threads)
+
+    def max_gradient(self, phi: Any, *, threads: int | None = None) -> MaxGradient:
+        """The largest |d phi / dx| and |d phi / dy| in real space, as the bracket sees them."""
+        with self._checking():
+            source, count = host_input("phi", phi, self._dtype), self._threads_for(threads)
+        return MaxGradient(*self._plan.max_gradient(source, count))
+
+    def _map(self, kernel: Any, g: Any, out: Any, shape: tuple[int, ...], threads: int | None) -> Any:
+        with self._checking():
+            source, count = host_input("g", g, self._dtype), self._threads_for(threads)
+            result = host_output(out, shape, self._dtype)
+            target = _core.Tensor(result)
+        kernel(source, target, count)
+        return _host_arrays.like(g, result) if out is None else out
+
+    def _checking(self) -> contextlib.AbstractContextManager[None]:
+        """Surrounds all that can fail in Python before a native call."""
+        return contextlib.nullcontext()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of g on the whole grid."""
+        return self._shape
+
+    @property
+    def array_shape(self) -> tuple[int, ...]:
+        """That of the arrays that hold g here."""
+        return tuple(self._plan.array_shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._dtype
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self._arguments.items())
+        return f"Bracket({arguments}, device={self.device!r})"

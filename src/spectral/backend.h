@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "spectral/grid.h"
+#include "spectral/team.h"
+
+namespace twiddle::spectral {
+
+/// What a plan computes.
+struct Problem {
+  Shape shape;
+  bool is_double = false;
+  BracketOptions options;
+
+  int y_axis() const { return shape.rank() - 3; }
+  Grid grid() const { return {shape[y_axis()], shape[y_axis() + 1], options}; }
+  Index planes() const { return shape.back(); }
+  /// The product of the leading axes.
+  Index items() const { return shape.leading(y_axis()).elements(); }
+};
+
+/// One bracket's arrays. Without `phi`, it is the field of `g`.
+struct Operands {
+  std::optional<UntypedView> phi;
+  UntypedView g;
+  UntypedView out;
+  Update update;
+};
+
+/// A plan on one device. The plan checks every argument before it calls one.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual void bracket(const Operands& operands, const RunOptions& options) const = 0;
+  virtual void field(const UntypedView& g, const UntypedView& phi,
+                     const RunOptions& options) const = 0;
+  /// In a team, over this rank's part of the grid.
+  virtual MaxGradient max_gradient(const UntypedView& phi, const RunOptions& options) const = 0;
+
+  virtual Index workspace_bytes(int threads) const = 0;
+  virtual std::string schedule() const = 0;
+};
+
+/// The back end refers to `team`, and its arrays hold this rank's share of the rows.
+std::unique_ptr<Backend> make_cpu_backend(const Problem& problem, Team& team);
+
+/// NaN wins.
+inline double larger(double a, double b) { return a > b || a != a ? a : b; }
+
+}  // namespace twiddle::spectral

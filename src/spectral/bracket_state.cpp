@@ -1,0 +1,111 @@
+#include "spectral/bracket_state.h"
+
+#include <cmath>
+
+#include "core/check.h"
+#include "core/layout.h"
+
+namespace twiddle::spectral {
+namespace {
+
+/// A side's modes are numbered in 32 bits, and exactly in single precision.
+constexpr Index kLongestSide = Index{1} << 24;
+
+void require_own_memory(std::string_view name, const UntypedView& in, const UntypedView& out) {
+  require(!may_overlap(in, out) || is_same_view(in, out),
+          "out overlaps {}; expected its own memory, or the very same view", name);
+}
+
+}  // namespace
+
+void validate(const Problem& problem) {
+  if (problem.shape.rank() < 3)
+    reject("shape is {}; expected (..., ny, nx, nz)", to_string(problem.shape));
+  require_in_range("ny", problem.shape[problem.y_axis()], 2, kLongestSide);
+  require_in_range("nx", problem.shape[problem.y_axis() + 1], 2, kLongestSide);
+  checked_product(problem.shape.elements(), 4 * sizeof(std::complex<double>));
+  const auto [ly, lx] = problem.options.lengths;
+  require(std::isfinite(ly) && std::isfinite(lx) && ly > 0 && lx > 0,
+          "lengths is ({}, {}); expected two positive, finite numbers", ly, lx);
+  require(problem.options.z_chunk.value_or(1) >= 1, "z_chunk is {}; expected at least 1",
+          problem.options.z_chunk.value_or(1));
+}
+
+namespace detail {
+
+BracketState::BracketState(const Problem& problem, const DevicePreference& device, Team& team)
+    : problem(problem), array_shape(problem.shape) {
+  validate(problem);
+  array_shape[problem.y_axis()] = team.share(problem.grid().y.modes).size();
+  placement = place(device, [&](Device candidate) {
+    if (!candidate.is_cpu())
+      reject("device is {}; the bracket runs only on the CPU", to_string(candidate));
+    backend = make_cpu_backend(problem, team);
+  });
+}
+
+Shape BracketState::field_shape() const {
+  return Shape(std::span(array_shape.end() - 3, array_shape.end()));
+}
+
+void BracketState::require_field() const {
+  if (array_shape.rank() == 5 && array_shape[1] > 0) return;
+  reject("shape is {}; expected (nl, nm, ny, nx, nz) with nm >= 1 for a field",
+         to_string(problem.shape));
+}
+
+void BracketState::check_g(const UntypedView& g) const {
+  if (g.layout.shape() != array_shape)
+    reject("g has shape {}; expected {}", to_string(g.layout.shape()), to_string(array_shape));
+  require_reachable("g", g.device, placement.device);
+}
+
+void BracketState::check_phi(const UntypedView& phi) const {
+  const Shape& shape = phi.layout.shape();
+  bool fits = shape.rank() >= 3 && shape.rank() <= array_shape.rank();
+  for (int back = 1; fits && back <= shape.rank(); ++back) {
+    const Index extent = shape[shape.rank() - back];
+    fits = extent == array_shape[array_shape.rank() - back] || (back > 3 && extent == 1);
+  }
+  if (!fits) {
+    reject("phi has shape {}; expected one that ends in {} and broadcasts to {}", to_string(shape),
+           to_string(field_shape()), to_string(array_shape));
+  }
+  require_reachable("phi", phi.device, placement.device);
+}
+
+void BracketState::check_bracket(const Operands& operands) const {
+  operands.phi ? check_phi(*operands.phi) : require_field();
+  check_g(operands.g);
+  require_output_layout("out", operands.out.layout, array_shape);
+  require_reachable("out", operands.out.device, placement.device);
+  require_own_memory("g", operands.g, operands.out);
+  if (operands.phi) require_own_memory("phi", *operands.phi, operands.out);
+}
+
+void BracketState::check_field(const UntypedView& g, const UntypedView& phi) const {
+  require_field();
+  check_g(g);
+  require_output_layout("out", phi.layout, field_shape());
+  require_reachable("out", phi.device, placement.device);
+  require(!may_overlap(g, phi), "out overlaps g; expected its own memory");
+}
+
+void BracketState::bracket(const Operands& operands, const RunOptions& options) const {
+  check_bracket(operands);
+  backend->bracket(operands, options);
+}
+
+void BracketState::field(const UntypedView& g, const UntypedView& phi,
+                         const RunOptions& options) const {
+  check_field(g, phi);
+  backend->field(g, phi, options);
+}
+
+MaxGradient BracketState::max_gradient(const UntypedView& phi, const RunOptions& options) const {
+  check_phi(phi);
+  return backend->max_gradient(phi, options);
+}
+
+}  // namespace detail
+}  // namespace twiddle::spectral

@@ -1,0 +1,97 @@
+// The bracket's three passes over a stack of planes. T is float or double, and steps count those.
+//
+// Rows go back along x, with and without the factor jx. Columns go back along y, are multiplied by
+// the gradients of phi, and go forward again. Then rows go forward. Derivatives take the integers j
+// and no i; phi's gradients carry what that leaves out.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "fft/cpu/tables.h"
+#include "spectral/cpu/schedule.h"
+
+namespace twiddle::spectral {
+
+/// What a load or a store must know of one point of a line.
+template <class T>
+struct Mode {
+  /// Along x, the mode's index. Along y, its place among the rows that are kept. -1 if dropped.
+  std::int32_t index;
+  T slope;
+  /// For a real field along y: 1 if the point is a stored row, -1 if it is that row's mirror image,
+  /// and 0 if it is both.
+  T side;
+};
+
+/// The transform along one axis.
+template <class T>
+struct AxisTables {
+  AxisTables(const GridAxis& axis, bool counts_kept_modes);
+
+  fft::Tables<T> fft;
+  std::vector<Index> bin_in_slot;
+  std::vector<Mode<T>> modes;  ///< For each point.
+};
+
+template <class T>
+struct PlaneTables {
+  PlaneTables(const Grid& grid, const Schedule& schedule);
+
+  /// The slots that a thread works in.
+  Index work_slots() const { return 2 * std::max(x.fft.slots, y.fft.slots); }
+
+  AxisTables<T> y;
+  AxisTables<T> x;
+  bool is_real;
+  bool has_lanes_along_z;
+};
+
+/// The planes of a stack in a caller's array.
+template <class T>
+struct Planes {
+  T* data;
+  Index y_step;
+  Index x_step;
+  Index z_step;
+  Index count;
+};
+
+/// Rows that are spectral in y and physical in x, as a rank's own rows of all the columns.
+template <class T>
+struct MixedRows {
+  T* data;
+  Index row_step;
+  const Index* column_offsets;
+  Index slope_offset;  ///< From a slot to the same slot of the x derivative.
+};
+
+/// The same as all the rows of a rank's own columns, which are neighbouring slots.
+template <class T>
+struct MixedColumns {
+  T* data;
+  Index row_step;
+  Index slope_offset;
+};
+
+template <class T>
+struct Kernels {
+  Index lanes;
+
+  /// Row `rows[i]` of the planes becomes mixed row i.
+  void (*open_rows)(const PlaneTables<T>&, Planes<const T> from, std::span<const Index> rows,
+                    MixedRows<T> to, T* work);
+  /// Writes `factor` times the physical gradients. A complex point has a slot for each of x and y,
+  /// and a real one has them as the two parts of one.
+  void (*differentiate_columns)(const PlaneTables<T>&, MixedColumns<T> from, Range columns,
+                                T factor, T* gradients, T* work);
+  /// Writes phi_x g_y - phi_y g_x, doubled for real fields. `to` may be `from`. Real columns go in
+  /// pairs, so `columns` starts at an even one.
+  void (*multiply_columns)(const PlaneTables<T>&, MixedColumns<T> from, Range columns,
+                           const T* gradients, MixedColumns<T> to, T* work);
+  /// The reverse of `open_rows`. Dropped modes of those rows count as zero.
+  void (*close_rows)(const PlaneTables<T>&, MixedRows<T> from, std::span<const Index> rows,
+                     Planes<T> to, bool accumulate, T* work);
+};
+
+}  // namespace twiddle::spectral

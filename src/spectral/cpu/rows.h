@@ -1,0 +1,187 @@
+// The passes along x, between a caller's planes and mixed rows.
+#pragma once
+
+#include <cstring>
+
+#include "spectral/cpu/line.h"
+
+TWIDDLE_KERNEL_BEGIN
+namespace twiddle::spectral::inline TWIDDLE_TARGET {
+
+/// The lines of a caller's array that ride in the lanes together. Spare lanes repeat the last.
+template <class T>
+struct Lines {
+  static constexpr int kLanes = Pack<std::remove_const_t<T>>::kLanes;
+
+  /// The first of `rows` in each plane, or else the first few of them in the one plane.
+  TWIDDLE_INLINE Lines(const Planes<T>& planes, std::span<const Index> rows, bool along_z)
+      : count(along_z ? planes.count : std::min<Index>(std::ssize(rows), kLanes)),
+        step(planes.x_step),
+        are_runs(along_z && count == kLanes && planes.z_step == 2) {
+    for (Index lane = 0; lane < kLanes; ++lane) {
+      const Index line = std::min(lane, count - 1);
+      starts[lane] = planes.data + (along_z ? rows[0] * planes.y_step + line * planes.z_step
+                                            : rows[line] * planes.y_step);
+    }
+  }
+
+  std::array<T*, kLanes> starts;
+  Index count;
+  Index step;
+  /// Whether each x has the lines side by side. Others go through a dense copy that does.
+  bool are_runs;
+};
+
+template <class T>
+void gather(const AxisTables<T>& axis, const Lines<const T> lines, T* runs) {
+  for (const Mode<T>& mode : axis.modes) {
+    if (mode.index < 0) continue;
+    T* const run = runs + mode.index * kSlot<T>;
+    const Index offset = mode.index * lines.step;
+    unroll<Pack<T>::kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
+      std::memcpy(run + 2 * lane, lines.starts[lane] + offset, 2 * sizeof(T));
+    });
+  }
+}
+
+template <class T>
+void scatter(const T* runs, Index length, const Lines<T> lines, bool accumulate) {
+  for (Index lane = 0; lane < lines.count; ++lane) {
+    const T* from = runs + 2 * lane;
+    T* to = lines.starts[lane];
+#pragma GCC unroll 4
+    for (Index x = 0; x < length; ++x, from += kSlot<T>, to += lines.step) {
+      std::array<T, 2> value{from[0], from[1]};
+      if (accumulate) value = {to[0] + value[0], to[1] + value[1]};
+      std::memcpy(to, value.data(), sizeof(value));
+    }
+  }
+}
+
+/// Turns a transformed tile, which has a row in each lane, into `count` mixed rows.
+template <class T>
+void transpose_to_rows(const AxisTables<T>& axis, const T* tile, Index count, MixedRows<T> to) {
+  constexpr int kLanes = Pack<T>::kLanes;
+  const Index length = axis.fft.schedule.length;
+  const Index* const slots = axis.fft.output_slot.data();
+  for (Index x = 0; x < length; x += kLanes) {
+    T* const column = to.data + to.column_offsets[x / kLanes];
+    for (const Index part : {0, kLanes}) {
+      simd::Square<T> square;
+      unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA {
+        square[j] = Pack<T>::load(tile + slots[std::min(x + j, length - 1)] * kSlot<T> + part);
+      });
+      square = simd::transpose<T>(square);
+      unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
+        constexpr int kRow = simd::interleaved_element<T>(lane);
+        if (kRow < count) square[lane].store(column + kRow * to.row_step + kLanes - part);
+      });
+    }
+  }
+}
+
+/// The reverse, into a tile that is yet to be transformed.
+template <class T>
+void transpose_from_rows(const AxisTables<T>& axis, MixedRows<T> from, Index count, T* tile) {
+  constexpr int kLanes = Pack<T>::kLanes;
+  const Index length = axis.fft.schedule.length;
+  const Index* const slots = axis.fft.input_slot.data();
+  for (Index x = 0; x < length; x += kLanes) {
+    const T* const column = from.data + from.column_offsets[x / kLanes];
+    for (const Index part : {0, kLanes}) {
+      simd::Square<T> square;
+      unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
+        const Index row = std::min<Index>(simd::interleaved_element<T>(lane), count - 1);
+        square[lane] = Pack<T>::load(column + row * from.row_step + part);
+      });
+      square = simd::transpose<T>(square);
+      unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA {
+        if (x + j < length) square[j].store(tile + slots[x + j] * kSlot<T> + part);
+      });
+    }
+  }
+}
+
+/// Starts the inverse transform of the runs that lie `step` apart, or of their x derivative.
+template <bool kSlope, class T>
+TWIDDLE_INLINE int start_row(const AxisTables<T>& axis, const T* runs, Index step, Index ahead,
+                             T* tile) {
+  return start_line(axis, tile, [=, modes = axis.modes.data()](Index x) TWIDDLE_INLINE_LAMBDA {
+    if (modes[x].index < 0) return zero<T>();
+    const T* const run = runs + x * step;
+    simd::prefetch(run, ahead + (kSlope ? kSlot<T> - 1 : 0));
+    ComplexPack<T> value = swapped(fft::load_run(run));
+    if constexpr (kSlope) value = scaled(value, Pack<T>::constant(modes[x].slope));
+    return value;
+  });
+}
+
+template <class T>
+void open_rows(const PlaneTables<T>& tables, Planes<const T> from, std::span<const Index> rows,
+               MixedRows<T> to, T* work) {
+  const AxisTables<T>& axis = tables.x;
+  T* const tile = work;
+  T* const copy = work + axis.fft.slots * kSlot<T>;
+  const Index together = tables.has_lanes_along_z ? 1 : Pack<T>::kLanes;
+  for (Index i = 0; i < std::ssize(rows); i += together, to.data += together * to.row_step) {
+    const Lines<const T> lines(from, rows.subspan(i), tables.has_lanes_along_z);
+    if (!lines.are_runs) gather(axis, lines, copy);
+    const T* const runs = lines.are_runs ? lines.starts[0] : copy;
+    const Index step = lines.are_runs ? lines.step : kSlot<T>;
+    const Index ahead = lines.are_runs ? from.y_step : 0;
+    for (const bool is_slope : {false, true}) {
+      const int done = is_slope ? start_row<true>(axis, runs, step, ahead, tile)
+                                : start_row<false>(axis, runs, step, ahead, tile);
+      MixedRows<T> row = to;
+      if (is_slope) row.data += to.slope_offset;
+      if (tables.has_lanes_along_z) {
+        finish_line(axis, tile, done, [row](Index x, const ComplexPack<T>& value) TWIDDLE_INLINE_LAMBDA {
+          T* const slot = row.data + row.column_offsets[x];
+          simd::prefetch(slot, row.row_step);
+          store_slot(swapped(value), slot);
+        });
+      } else {
+        fft::run_stages(axis.fft, tile, done);
+        transpose_to_rows(axis, tile, lines.count, row);
+      }
+    }
+  }
+}
+
+template <class T>
+void close_rows(const PlaneTables<T>& tables, MixedRows<T> from, std::span<const Index> rows,
+                Planes<T> to, bool accumulate, T* work) {
+  const AxisTables<T>& axis = tables.x;
+  T* const tile = work;
+  T* const copy = work + axis.fft.slots * kSlot<T>;
+  const Index together = tables.has_lanes_along_z ? 1 : Pack<T>::kLanes;
+  for (Index i = 0; i < std::ssize(rows); i += together, from.data += together * from.row_step) {
+    const Lines<T> lines(to, rows.subspan(i), tables.has_lanes_along_z);
+    int done = 0;
+    if (tables.has_lanes_along_z) {
+      done = start_line(axis, tile, [from](Index x) TWIDDLE_INLINE_LAMBDA {
+        const T* const slot = from.data + from.column_offsets[x];
+        simd::prefetch(slot, from.row_step);
+        return load_slot(slot);
+      });
+    } else {
+      transpose_from_rows(axis, from, lines.count, tile);
+    }
+    finish_line(axis, tile, done,
+                [modes = axis.modes.data(), runs = lines.are_runs ? lines.starts[0] : copy,
+                 step = lines.are_runs ? lines.step : kSlot<T>,
+                 ahead = lines.are_runs ? to.y_step : 0, adds = lines.are_runs && accumulate](
+                    Index x, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                  T* const run = runs + x * step;
+                  simd::prefetch(run, ahead + kSlot<T> - 1);
+                  ComplexPack<T> value = bin;
+                  if (modes[x].index < 0) value = zero<T>();
+                  if (adds) value = value + fft::load_run(run);
+                  simd::store_interleaved(value.re, value.im, run);
+                });
+    if (!lines.are_runs) scatter(copy, axis.fft.schedule.length, lines, accumulate);
+  }
+}
+
+}  // namespace twiddle::spectral::inline TWIDDLE_TARGET
+TWIDDLE_KERNEL_END

@@ -1,0 +1,40 @@
+// The modes of a periodic grid.
+#pragma once
+
+#include <cstdlib>
+
+#include "twiddle/spectral.h"
+
+namespace twiddle::spectral {
+
+/// One axis. A mode's index is its place in an array.
+struct GridAxis {
+  Index points;
+  Index modes;  ///< Those that an array holds.
+  double length;
+  bool dealias;
+  bool real;
+
+  /// The integer j, in the order of NumPy's `fftfreq`.
+  Index frequency(Index mode) const { return 2 * mode < points ? mode : mode - points; }
+  double lowest_wave_number() const { return 2 * std::numbers::pi / length; }
+  double wave_number(Index mode) const {
+    return static_cast<double>(frequency(mode)) * lowest_wave_number();
+  }
+  /// The j by which the derivative multiplies.
+  Index slope(Index mode) const { return real && 2 * mode == points ? 0 : frequency(mode); }
+  bool keeps(Index mode) const { return !dealias || 3 * std::abs(frequency(mode)) < points; }
+};
+
+struct Grid {
+  Grid(Index ny, Index nx, const BracketOptions& options)
+      : y{ny, options.real ? ny / 2 + 1 : ny, options.lengths[0], options.dealias, options.real},
+        x{nx, nx, options.lengths[1], options.dealias, options.real} {}
+
+  double points() const { return static_cast<double>(y.points) * static_cast<double>(x.points); }
+
+  GridAxis y;
+  GridAxis x;
+};
+
+}  // namespace twiddle::spectral

@@ -1,0 +1,235 @@
+import pickle
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+
+from bracket_support import GOLDEN, TAU, Reference, golden_state, random_modes, runge_kutta, stored
+from support import distance
+from twiddle.spectral import Bracket
+
+LIMITS = {np.complex64: 6e-7, np.complex128: 2e-15}
+each_dtype = pytest.mark.parametrize("dtype", LIMITS)
+each_option = pytest.mark.parametrize(
+    "options",
+    [{"real": real, "dealias": dealias} for real in (False, True) for dealias in (False, True)],
+    ids=lambda options: "+".join(name for name in options if options[name]) or "plain",
+)
+
+
+def on_grid(function, ny, nx, reference):
+    y, x = np.meshgrid(np.arange(ny) * TAU / ny, np.arange(nx) * TAU / nx, indexing="ij")
+    return reference.to_modes(function(x, y)[..., None])
+
+
+@each_dtype
+@each_option
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (2, 3, 6, 4, 2),
+        (2, 2, 32, 64, 16),
+        (1, 2, 96, 20, 8),
+        (2, 1, 10, 7, 3),
+        (1, 2, 15, 9, 23),
+        (1, 1, 128, 72, 1),
+        (1, 2, 37, 17, 8),
+        (1, 1, 34, 131, 1),
+        (1, 1, 4, 8, 32),
+    ],
+    ids=str,
+)
+def test_every_call_matches_float64(shape, dtype, options):
+    options = options | {"lengths": (3.0, 700.0)}
+    b, exact = Bracket(shape, dtype, **options), Reference(shape, **options)
+    assert b.array_shape == stored(shape, options["real"])
+    g, phi = random_modes(b.array_shape, dtype), random_modes(b.array_shape[2:], dtype, seed=1)
+    assert b(phi, g).dtype == dtype
+    assert distance(b(phi, g), exact(phi, g)) < LIMITS[dtype]
+    assert distance(b.field(g), exact.field(g)) < LIMITS[dtype]
+    assert np.array_equal(b.rhs(g), -b(b.field(g), g))
+    assert b.max_gradient(phi) == pytest.approx(exact.max_gradient(phi), rel=LIMITS[dtype])
+
+
+@each_option
+def test_every_small_grid(options):
+    for ny in range(2, 14):
+        for nx in range(2, 14):
+            for nz in (1, 8):
+                b = Bracket((ny, nx, nz), np.complex128, **options)
+                phi, g = random_modes((2, *b.array_shape))
+                assert abs(b(phi, g) - Reference(b.shape, **options)(phi, g)).max() < 1e-13
+
+
+@each_dtype
+def test_the_golden_state(dtype):
+    g = golden_state().astype(dtype)
+    b = Bracket(g.shape, dtype)
+    for step in range(5):
+        rate = b.rhs(g)
+        if step in GOLDEN:
+            found = np.sum(abs(g) ** 2), np.sum(abs(b.field(g)) ** 2), np.mean(abs(rate) ** 2) ** 0.5
+            assert found == pytest.approx(GOLDEN[step], rel=1e-6 if dtype is np.complex64 else 1e-9)
+        g = g + 0.005 * rate
+
+
+@each_option
+def test_two_cosines(options):
+    b, exact = Bracket((12, 16, 1), complex, **options), Reference((12, 16, 1), **options)
+    phi = on_grid(lambda x, y: np.cos(x) + np.cos(2 * y), 12, 16, exact).round()
+    expected = on_grid(lambda x, y: 6 * np.sin(x) * np.sin(2 * y), 12, 16, exact)
+    assert distance(b(phi, (1 + exact.k2) * phi), expected) < 1e-14
+
+
+@each_option
+def test_a_shear_flow_carries_a_wave(options):
+    b, exact = Bracket((8, 48, 1), complex, **options), Reference((8, 48, 1), **options)
+    phi = on_grid(lambda x, y: np.cos(x), 8, 48, exact)
+    start = on_grid(lambda x, y: np.cos(y), 8, 48, exact)
+    end = runge_kutta(lambda g: b(phi, g, scale=-1), start, 0.01, 200)
+    assert distance(end, on_grid(lambda x, y: np.cos(y + 2 * np.sin(x)), 8, 48, exact)) < 1e-9
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_hasegawa_mima_keeps_its_invariants_only_when_dealiased(real):
+    shape = (1, 1, 24, 24, 1)
+    exact = Reference(shape, dealias=True, real=real)
+    start = exact.to_modes(np.random.default_rng(0).normal(size=shape)) * exact.mask * (exact.k2 > 0)
+
+    def drift(dealias):
+        b = Bracket(shape, complex, dealias=dealias, real=real)
+        end = runge_kutta(b.rhs, start, 0.01, 100)
+        assert distance(end, start) > 0.1
+        weights = np.where(real & (exact.ky != 0), 2, 1) * (1 + exact.k2)
+        sums = [
+            [np.sum(weights * (1 + exact.k2) ** p * abs(b.field(g)) ** 2) for p in (0, 1)]
+            for g in (start, end)
+        ]
+        return abs(np.divide(*sums) - 1).max()
+
+    assert drift(dealias=True) < 1e-8 < drift(dealias=False)
+
+
+@pytest.mark.parametrize("nz", [1, 8])
+def test_dealiasing_keeps_49_modes_of_12_by_12_and_ignores_the_rest(nz):
+    b, exact = Bracket((12, 12, nz), complex, dealias=True), Reference((12, 12, nz), dealias=True)
+    phi, g = random_modes((2, 12, 12, nz))
+    out = b(*np.where(exact.mask, [phi, g], np.nan), out=np.full(b.shape, np.nan, complex))
+    assert np.count_nonzero(out) == 49 * nz
+    assert np.array_equal(out, b(phi, g))
+
+
+@pytest.mark.parametrize("leading", [(), (1,), (4,), (3, 1), (2, 1, 1), (2, 1, 4), (2, 3, 4)], ids=str)
+@pytest.mark.parametrize("z_chunk", [None, 1, 3, 8, 40])
+def test_phi_broadcasts_in_chunks_of_any_size(leading, z_chunk):
+    g, phi = random_modes((2, 3, 4, 6, 5, 11)), random_modes((*leading, 6, 5, 11), seed=1)
+    actual = Bracket(g.shape, complex, z_chunk=z_chunk)(phi, g)
+    assert distance(actual, Reference(g.shape)(phi, g)) < LIMITS[np.complex128]
+
+
+@pytest.mark.parametrize("z_chunk", [1, 3, 8, 12])
+def test_the_right_hand_side_in_chunks_and_in_place(z_chunk):
+    g = random_modes((2, 3, 8, 6, 19))
+    expected = Reference(g.shape).rhs(g)
+    assert Bracket(g.shape, complex, z_chunk=z_chunk).rhs(g, out=g) is g
+    assert distance(g, expected) < LIMITS[np.complex128]
+
+
+@each_option
+@pytest.mark.parametrize("nz", [1, 7, 16])
+def test_scale_accumulate_and_any_strides(nz, options):
+    b = Bracket((3, 12, 10, nz), np.complex64, **options)
+    phi, g, before = random_modes((3, *b.array_shape), np.complex64)
+    plain = b(phi, g)
+    for arrange in (np.array, np.asfortranarray, lambda a: np.flip(np.flip(a).repeat(2, 2))[:, :, ::2]):
+        out = arrange(before)
+        assert b(arrange(phi), arrange(g), out, scale=-0.5, accumulate=True) is out
+        assert np.array_equal(out, before - 0.5 * plain)
+        assert np.array_equal(b(phi, g, out), plain)
+
+
+@each_option
+@pytest.mark.parametrize("shape", [(2, 5, 32, 24, 20), (1, 1, 300, 250, 1), (1, 3, 64, 63, 8)], ids=str)
+def test_every_thread_count_gives_the_same_bits(shape, options):
+    b = Bracket(shape, np.complex64, **options)
+    g = random_modes(b.array_shape, np.complex64)
+    for threads in (2, 3, 8):
+        assert np.array_equal(b.rhs(g, threads=threads), b.rhs(g, threads=1))
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_a_nan_stays_in_its_plane_and_shows_in_max_gradient(real):
+    b = Bracket((8, 8, 16), np.complex64, real=real)
+    phi, g = random_modes((2, *b.array_shape), np.complex64)
+    phi[1, 2, 5] = np.nan
+    assert np.flatnonzero(np.isnan(b(phi, g)).any((0, 1))).tolist() == [5]
+    assert np.isnan(b.max_gradient(phi)).all()
+
+
+def test_other_libraries_get_their_own_arrays_back():
+    g = golden_state().astype(np.complex64)
+    b = Bracket(torch.Size(g.shape), torch.complex64)
+    for convert in (torch.from_numpy, jnp.asarray):
+        result = b.rhs(convert(g))
+        assert type(result) is type(convert(g))
+        assert np.array_equal(result, b.rhs(g))
+    assert np.array_equal(b.rhs(g.tolist()), b.rhs(g.astype(">c8")))
+    with pytest.raises(RuntimeError, match="requires a gradient"):
+        b.rhs(torch.from_numpy(g).requires_grad_())
+
+
+def test_a_plan_pickles():
+    b = Bracket((1, 2, 6, 8, 3), "complex64", (2, 3), dealias=True, real=True, z_chunk=2, threads=1)
+    copy, g = pickle.loads(pickle.dumps(b)), random_modes(b.array_shape)
+    assert repr(copy) == repr(b)
+    assert np.array_equal(copy.rhs(g), b.rhs(g))
+
+
+@pytest.mark.parametrize("shape", [(0, 2, 4, 4, 3), (2, 2, 4, 4, 0)])
+def test_an_empty_state(shape):
+    b, g = Bracket(shape, complex, dealias=True), np.zeros(shape, complex)
+    assert b.rhs(g).shape == shape
+    assert np.array_equal(b.field(g), np.zeros(shape[2:]))
+    assert b.max_gradient(b.field(g)) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "words"),
+    [
+        ({"shape": (4, 4)}, ValueError, r"expected \(..., ny, nx, nz\)"),
+        ({"shape": (1, 4, 2)}, ValueError, "ny is 1"),
+        ({"shape": (4, 2**40, 2)}, ValueError, "nx is 1099511627776"),
+        ({"dtype": np.float32}, TypeError, "dtype is float32; expected one of: complex64"),
+        ({"lengths": (1, 0)}, ValueError, r"lengths is \(1, 0\)"),
+        ({"lengths": (np.nan, 1)}, ValueError, "lengths is"),
+        ({"lengths": 5}, ValueError, r"expected \(Ly, Lx\)"),
+        ({"z_chunk": 0}, ValueError, "z_chunk is 0"),
+        ({"dealias": "no"}, TypeError, "dealias is 'no'"),
+        ({"device": "cuda"}, ValueError, "only on the CPU"),
+    ],
+)
+def test_a_bad_plan_is_refused(arguments, error, words):
+    with pytest.raises(error, match=words):
+        Bracket(**{"shape": (4, 4, 2), "dtype": np.complex64} | arguments)
+
+
+def test_a_bad_call_is_refused_and_changes_nothing():
+    g = golden_state()
+    b, phi, out = Bracket(g.shape, complex), g[0, 0].copy(), g.copy()
+    for call, error, words in [
+        (lambda: b(phi, g[:1], out), ValueError, r"g has shape \(1, 3, 6, 4, 2\)"),
+        (lambda: b(phi[..., :1], g, out), ValueError, r"phi has shape \(6, 4, 1\)"),
+        (lambda: b(g[:, :2], g, out), ValueError, "broadcasts to"),
+        (lambda: b(phi, g, out[0]), ValueError, "out has shape"),
+        (lambda: b(phi, g, out.astype("F")), TypeError, "out has dtype complex64"),
+        (lambda: b(out[0, 0], g, out), ValueError, "out overlaps phi"),
+        (lambda: b(phi, out[::-1], out), ValueError, "out overlaps g"),
+        (lambda: b(phi, g, accumulate=True), ValueError, "to accumulate into"),
+        (lambda: b(phi, g, out, scale=np.complex64(1j)), TypeError, "scale is"),
+        (lambda: b.field(out, out[1, 1]), ValueError, "out overlaps g"),
+        (lambda: Bracket(phi.shape, complex).rhs(phi), ValueError, r"\(nl, nm, ny, nx, nz\)"),
+    ]:
+        with pytest.raises(error, match=words):
+            call()
+        assert np.array_equal(out, g)
