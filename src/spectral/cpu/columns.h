@@ -6,32 +6,37 @@
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::spectral::inline TWIDDLE_TARGET {
 
+/// How many slots ahead to ask for the gradients of phi.
+inline constexpr Index kAhead = 32;
+
 /// Starts the inverse transform of a complex column, or of its y derivative.
 template <bool kSlope, class T>
-TWIDDLE_INLINE int start_column(const AxisTables<T>& axis, const T* column, Index step, T* tile) {
-  return start_line(axis, tile, [=, modes = axis.modes.data()](Index y) TWIDDLE_INLINE_LAMBDA {
-    if (modes[y].index < 0) return zero<T>();
-    const T* const slot = column + modes[y].index * step;
+TWIDDLE_INLINE void start_column(const AxisTables<T>& axis, const T* column, Index step, T* tile) {
+  start_line(axis, tile, [=, modes = axis.loads.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
+    const Mode<T>& mode = modes[turn];
+    if (mode.index < 0) return zero<T>();
+    const T* const slot = column + mode.index * step;
     simd::prefetch(slot, kSlot<T>);
     ComplexPack<T> value = swapped(load_slot(slot));
-    if constexpr (kSlope) value = scaled(value, Pack<T>::constant(modes[y].slope));
+    if constexpr (kSlope) value = scaled(value, Pack<T>::constant(mode.slope));
     return value;
   });
 }
 
 /// Both derivatives of a real column ride in one transform, whose bins are (-d/dy, -d/dx).
 template <class T>
-TWIDDLE_INLINE int start_real_column(const AxisTables<T>& axis, MixedColumns<T> column, T* tile) {
-  return start_line(axis, tile, [=, modes = axis.modes.data()](Index y) TWIDDLE_INLINE_LAMBDA {
-    if (modes[y].index < 0) return zero<T>();
-    const T* const slot = column.data + modes[y].index * column.row_step;
+TWIDDLE_INLINE void start_real_column(const AxisTables<T>& axis, MixedColumns<T> column, T* tile) {
+  start_line(axis, tile, [=, modes = axis.loads.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
+    const Mode<T>& mode = modes[turn];
+    if (mode.index < 0) return zero<T>();
+    const T* const slot = column.data + mode.index * column.row_step;
     simd::prefetch(slot, kSlot<T>);
-    simd::prefetch(slot, kSlot<T> + column.slope_offset);
+    simd::prefetch(slot + column.slope_offset, kSlot<T>);
     const ComplexPack<T> plain = load_slot(slot);
     const ComplexPack<T> along_x = load_slot(slot + column.slope_offset);
-    const auto slope = Pack<T>::constant(modes[y].slope);
+    const auto slope = Pack<T>::constant(mode.slope);
     return ComplexPack<T>{
-        neg_mul_add(slope, plain.im, along_x.re) * Pack<T>::constant(-modes[y].side),
+        neg_mul_add(slope, plain.im, along_x.re) * Pack<T>::constant(mode.side),
         mul_add(slope, plain.re, along_x.im)};
   });
 }
@@ -47,52 +52,61 @@ void differentiate_columns(const PlaneTables<T>& tables, MixedColumns<T> from, R
                            T factor, T* gradients, T* work) {
   const AxisTables<T>& axis = tables.y;
   const Index line = axis.fft.schedule.length * kSlot<T>;
-  const auto finish = [&](int done, T* to) TWIDDLE_INLINE_LAMBDA {
-    finish_line(axis, work, done, [=](Index y, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-      store_slot(scaled(swapped(bin), Pack<T>::constant(factor)), to + y * kSlot<T>);
+  const auto finish = [&](T* to) TWIDDLE_INLINE_LAMBDA {
+    finish_line(axis, work, true, axis.stores.data(), [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+      store_slot(scaled(swapped(bin), Pack<T>::constant(factor)), to + turn * kSlot<T>);
     });
   };
   for (Index c = columns.begin; c < columns.end; ++c) {
     const MixedColumns<T> column = column_of(from, c);
     if (tables.is_real) {
-      finish(start_real_column(axis, column, work), gradients + c * line);
+      start_real_column(axis, column, work);
+      finish(gradients + c * line);
     } else {
-      finish(start_column<false>(axis, column.data + from.slope_offset, from.row_step, work),
-             gradients + 2 * c * line);
-      finish(start_column<true>(axis, column.data, from.row_step, work),
-             gradients + (2 * c + 1) * line);
+      start_column<false>(axis, column.data + from.slope_offset, from.row_step, work);
+      finish(gradients + 2 * c * line);
+      start_column<true>(axis, column.data, from.row_step, work);
+      finish(gradients + (2 * c + 1) * line);
     }
   }
+}
+
+/// Starts the forward transform of a line whose points lie in the order in which they were stored.
+template <class T>
+TWIDDLE_INLINE void start_product(const AxisTables<T>& axis, const T* product, T* tile) {
+  start_line(axis, tile, [product, turns = axis.turn_of_load.data()](Index turn)
+                             TWIDDLE_INLINE_LAMBDA { return load_slot(product + turns[turn] * kSlot<T>); });
 }
 
 template <class T>
 void multiply_complex_columns(const AxisTables<T>& axis, MixedColumns<T> from, Range columns,
                               const T* gradients, MixedColumns<T> to, T* work) {
-  const Index line = axis.fft.schedule.length * kSlot<T>;
-  const Index* const slots = axis.fft.input_slot.data();
+  const Index line = axis.length() * kSlot<T>;
   T* const tile = work;
   T* const product = work + axis.fft.slots * kSlot<T>;
   for (Index c = columns.begin; c < columns.end; ++c) {
     const T* const column = column_of(from, c).data;
     const T* const phi_x = gradients + 2 * c * line;
     const T* const phi_y = phi_x + line;
-    finish_line(axis, tile, start_column<true>(axis, column, from.row_step, tile),
-                [=](Index y, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                  simd::prefetch(phi_y, y * kSlot<T>);
-                  store_slot(swapped(bin) * load_slot(phi_x + y * kSlot<T>),
-                             product + slots[y] * kSlot<T>);
+    start_column<true>(axis, column, from.row_step, tile);
+    finish_line(axis, tile, true, axis.stores.data(),
+                [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                  const Index at = turn * kSlot<T>;
+                  simd::prefetch(phi_x + at, kAhead * kSlot<T>);
+                  store_slot(swapped(bin) * load_slot(phi_x + at), product + at);
                 });
-    finish_line(axis, tile, start_column<false>(axis, column + from.slope_offset, from.row_step, tile),
-                [=](Index y, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                  simd::prefetch(phi_y, y * kSlot<T> + line);
-                  T* const slot = product + slots[y] * kSlot<T>;
-                  store_slot(neg_mul_add(swapped(bin), load_slot(phi_y + y * kSlot<T>), load_slot(slot)),
-                             slot);
+    start_column<false>(axis, column + from.slope_offset, from.row_step, tile);
+    finish_line(axis, tile, true, axis.stores.data(),
+                [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                  const Index at = turn * kSlot<T>;
+                  simd::prefetch(phi_y + at, kAhead * kSlot<T>);
+                  store_slot(neg_mul_add(swapped(bin), load_slot(phi_y + at), load_slot(product + at)),
+                             product + at);
                 });
-    finish_line(axis, product, 0,
-                [out = column_of(to, c), modes = axis.modes.data()](
-                    Index y, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                  if (modes[y].index >= 0) store_slot(bin, out.data + modes[y].index * out.row_step);
+    start_product(axis, product, tile);
+    finish_line(axis, tile, true, axis.stores.data(),
+                [out = column_of(to, c)](Index /*turn*/, Index row, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                  if (row >= 0) store_slot(bin, out.data + row * out.row_step);
                 });
   }
 }
@@ -101,26 +115,28 @@ void multiply_complex_columns(const AxisTables<T>& axis, MixedColumns<T> from, R
 template <class T>
 void multiply_real_columns(const AxisTables<T>& axis, MixedColumns<T> from, Range columns,
                            const T* gradients, MixedColumns<T> to, T* work) {
-  const Index length = axis.fft.schedule.length;
-  const Index* const slots = axis.fft.input_slot.data();
-  const Mode<T>* const modes = axis.modes.data();
+  const Index length = axis.length();
+  const Index rows = std::ssize(axis.kept);
   T* const tile = work;
   T* const product = work + axis.fft.slots * kSlot<T>;
   for (Index first = columns.begin; first < columns.end; first += 2) {
     const Index second = std::min(first + 1, columns.end - 1);
     for (const int part : {0, 1}) {
       const Index c = part == 0 ? first : second;
-      finish_line(axis, tile, start_real_column(axis, column_of(from, c), tile),
-                  [=, phi = gradients + c * length * kSlot<T>, half = product + part * Pack<T>::kLanes](
-                      Index y, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                    simd::prefetch(phi, (y + length) * kSlot<T>);
-                    const auto [phi_x, phi_y] = load_slot(phi + y * kSlot<T>);
-                    neg_mul_add(phi_y, bin.im, phi_x * bin.re).store(half + slots[y] * kSlot<T>);
+      start_real_column(axis, column_of(from, c), tile);
+      finish_line(axis, tile, true, axis.stores.data(),
+                  [phi = gradients + c * length * kSlot<T>, half = product + part * Pack<T>::kLanes](
+                      Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                    const Index at = turn * kSlot<T>;
+                    simd::prefetch(phi + at, kAhead * kSlot<T>);
+                    const auto [phi_x, phi_y] = load_slot(phi + at);
+                    neg_mul_add(phi_y, bin.im, phi_x * bin.re).store(half + at);
                   });
     }
-    const fft::Tile<T> both(axis.fft, product);
-    both.transform();
-    for (Index y = 0; 2 * y <= length && modes[y].index >= 0; ++y) {
+    start_product(axis, product, tile);
+    fft::run_stages(axis.fft, tile, axis.first_radix > 1 ? 1 : 0);
+    const fft::Tile<T> both(axis.fft, tile);
+    for (Index y = 0; y < rows; ++y) {
       const ComplexPack<T> low = both.bin(y);
       const ComplexPack<T> high = both.bin(y == 0 ? 0 : length - y);
       T* const row = to.data + y * to.row_step;

@@ -5,47 +5,11 @@
 // and no i; phi's gradients carry what that leaves out.
 #pragma once
 
-#include <cstdint>
-#include <vector>
+#include <span>
 
-#include "fft/cpu/tables.h"
-#include "spectral/cpu/schedule.h"
+#include "spectral/cpu/tables.h"
 
 namespace twiddle::spectral {
-
-/// What a load or a store must know of one point of a line.
-template <class T>
-struct Mode {
-  /// Along x, the mode's index. Along y, its place among the rows that are kept. -1 if dropped.
-  std::int32_t index;
-  T slope;
-  /// For a real field along y: 1 if the point is a stored row, -1 if it is that row's mirror image,
-  /// and 0 if it is both.
-  T side;
-};
-
-/// The transform along one axis.
-template <class T>
-struct AxisTables {
-  AxisTables(const GridAxis& axis, bool counts_kept_modes);
-
-  fft::Tables<T> fft;
-  std::vector<Index> bin_in_slot;
-  std::vector<Mode<T>> modes;  ///< For each point.
-};
-
-template <class T>
-struct PlaneTables {
-  PlaneTables(const Grid& grid, const Schedule& schedule);
-
-  /// The slots that a thread works in.
-  Index work_slots() const { return 2 * std::max(x.fft.slots, y.fft.slots); }
-
-  AxisTables<T> y;
-  AxisTables<T> x;
-  bool is_real;
-  bool has_lanes_along_z;
-};
 
 /// The planes of a stack in a caller's array.
 template <class T>

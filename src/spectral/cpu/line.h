@@ -1,5 +1,5 @@
 // One line of a stack through the FFT engine, with the load fused into the first stage and the
-// store into the last. Other radices than those named here take the same code as a pass of radix 1.
+// store into the last. Radices that are not fused take the same code as a pass of its own.
 #pragma once
 
 #include "fft/cpu/fused_stages.h"
@@ -19,38 +19,34 @@ TWIDDLE_INLINE ComplexPack<T> zero() {
   return {Pack<T>::constant(0), Pack<T>::constant(0)};
 }
 
-/// Fills the tile with `load(point)`. Returns how many stages that has run, 0 or 1.
+/// Fills the tile with `load(turn)`, in the order of `axis.loads`.
 template <class T, class Load>
-TWIDDLE_INLINE int start_line(const AxisTables<T>& axis, T* tile, const Load& load) {
-  switch (axis.fft.stages.front().radix) {
-    case 4: fft::first_stage<4>(axis.fft, tile, load); return 1;
-    case 8: fft::first_stage<8>(axis.fft, tile, load); return 1;
-    default: break;
-  }
+TWIDDLE_INLINE void start_line(const AxisTables<T>& axis, T* tile, const Load& load) {
+  const Index length = axis.length();
+  unroll<kFirstRadices.size()>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+    if (axis.first_radix == kFirstRadices[i]) fft::first_stage<kFirstRadices[i]>(length, tile, load);
+  });
+  if (axis.first_radix > 1) return;
   const fft::Tile<T> points(axis.fft, tile);
-  for (Index j = 0, n = axis.fft.schedule.length; j < n; ++j) points.put(j, load(j));
-  return 0;
+  for (Index turn = 0; turn < length; ++turn) points.put(turn, load(turn));
 }
 
-/// Runs the stages after the first `done`, and calls `store(bin, value)` for each bin.
-template <class T, class Store>
-TWIDDLE_INLINE void finish_line(const AxisTables<T>& axis, T* tile, int done, const Store& store) {
-  const fft::StageTables<T>& last = axis.fft.stages.back();
-  const Index radix = std::ssize(axis.fft.stages) > done ? last.radix : 1;
-  const int fused = radix == 3 || radix == 4 || radix == 5 || radix == 8 ? 1 : 0;
-  if (std::ssize(axis.fft.stages) > done + fused) fft::run_stages(axis.fft, tile, done, fused);
-  const auto store_slot = [store, bins = axis.bin_in_slot.data()](Index slot,
-                                                                  const ComplexPack<T>& value)
-                              TWIDDLE_INLINE_LAMBDA { store(bins[slot], value); };
-  switch (radix) {
-    case 3: return fft::last_stage<3>(last, tile, store_slot);
-    case 4: return fft::last_stage<4>(last, tile, store_slot);
-    case 5: return fft::last_stage<5>(last, tile, store_slot);
-    case 8: return fft::last_stage<8>(last, tile, store_slot);
-    default: break;
-  }
+/// Runs the stages that `start_line` has left, or all of them if not `is_started`. Then calls
+/// `store(turn, targets[turn], value)` for each bin, in the order of `axis.stores`.
+template <class T, class Target, class Store>
+TWIDDLE_INLINE void finish_line(const AxisTables<T>& axis, T* tile, bool is_started,
+                                const Target* targets, const Store& store) {
+  const int first = is_started && axis.first_radix > 1 ? 1 : 0;
+  const int last = axis.last_radix > 1 ? 1 : 0;
+  if (std::ssize(axis.fft.stages) > first + last) fft::run_stages(axis.fft, tile, first, last);
+  const auto aim = [targets](Index turn, Index /*slot*/) TWIDDLE_INLINE_LAMBDA { return targets[turn]; };
+  unroll<kLastRadices.size()>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+    if (axis.last_radix == kLastRadices[i])
+      fft::last_stage<kLastRadices[i]>(axis.fft.stages.back(), tile, aim, store);
+  });
+  if (axis.last_radix > 1) return;
   const fft::Tile<T> bins(axis.fft, tile);
-  for (Index k = 0, n = axis.fft.schedule.length; k < n; ++k) store(k, bins.bin(k));
+  for (Index turn = 0, n = axis.length(); turn < n; ++turn) store(turn, targets[turn], bins.bin(turn));
 }
 
 }  // namespace twiddle::spectral::inline TWIDDLE_TARGET

@@ -34,10 +34,9 @@ struct Lines {
 
 template <class T>
 void gather(const AxisTables<T>& axis, const Lines<const T> lines, T* runs) {
-  for (const Mode<T>& mode : axis.modes) {
-    if (mode.index < 0) continue;
-    T* const run = runs + mode.index * kSlot<T>;
-    const Index offset = mode.index * lines.step;
+  for (const Index x : axis.kept) {
+    T* const run = runs + x * kSlot<T>;
+    const Index offset = x * lines.step;
     unroll<Pack<T>::kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
       std::memcpy(run + 2 * lane, lines.starts[lane] + offset, 2 * sizeof(T));
     });
@@ -58,7 +57,8 @@ void scatter(const T* runs, Index length, const Lines<T> lines, bool accumulate)
   }
 }
 
-/// Turns a transformed tile, which has a row in each lane, into `count` mixed rows.
+/// Turns a transformed tile, which has a row in each lane, into `count` mixed rows. Spare lanes of
+/// the last column repeat the last x.
 template <class T>
 void transpose_to_rows(const AxisTables<T>& axis, const T* tile, Index count, MixedRows<T> to) {
   constexpr int kLanes = Pack<T>::kLanes;
@@ -88,6 +88,10 @@ void transpose_from_rows(const AxisTables<T>& axis, MixedRows<T> from, Index cou
   const Index* const slots = axis.fft.input_slot.data();
   for (Index x = 0; x < length; x += kLanes) {
     const T* const column = from.data + from.column_offsets[x / kLanes];
+    simd::Rows<T> targets;
+    unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA {
+      targets[j] = tile + slots[std::min(x + j, length - 1)] * kSlot<T>;
+    });
     for (const Index part : {0, kLanes}) {
       simd::Square<T> square;
       unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
@@ -95,23 +99,22 @@ void transpose_from_rows(const AxisTables<T>& axis, MixedRows<T> from, Index cou
         square[lane] = Pack<T>::load(column + row * from.row_step + part);
       });
       square = simd::transpose<T>(square);
-      unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA {
-        if (x + j < length) square[j].store(tile + slots[x + j] * kSlot<T> + part);
-      });
+      unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA { square[j].store(targets[j] + part); });
     }
   }
 }
 
 /// Starts the inverse transform of the runs that lie `step` apart, or of their x derivative.
 template <bool kSlope, class T>
-TWIDDLE_INLINE int start_row(const AxisTables<T>& axis, const T* runs, Index step, Index ahead,
-                             T* tile) {
-  return start_line(axis, tile, [=, modes = axis.modes.data()](Index x) TWIDDLE_INLINE_LAMBDA {
-    if (modes[x].index < 0) return zero<T>();
-    const T* const run = runs + x * step;
-    simd::prefetch(run, ahead + (kSlope ? kSlot<T> - 1 : 0));
-    ComplexPack<T> value = swapped(fft::load_run(run));
-    if constexpr (kSlope) value = scaled(value, Pack<T>::constant(modes[x].slope));
+TWIDDLE_INLINE void start_row(const AxisTables<T>& axis, const T* runs, Index step, Index ahead,
+                              T* tile) {
+  const T* next = runs + ahead + (kSlope ? kSlot<T> - 1 : 0);
+  start_line(axis, tile, [=, modes = axis.loads.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
+    const Mode<T>& mode = modes[turn];
+    if (mode.index < 0) return zero<T>();
+    simd::prefetch(next, mode.index * step);
+    ComplexPack<T> value = swapped(fft::load_run(runs + mode.index * step));
+    if constexpr (kSlope) value = scaled(value, Pack<T>::constant(mode.slope));
     return value;
   });
 }
@@ -130,18 +133,16 @@ void open_rows(const PlaneTables<T>& tables, Planes<const T> from, std::span<con
     const Index step = lines.are_runs ? lines.step : kSlot<T>;
     const Index ahead = lines.are_runs ? from.y_step : 0;
     for (const bool is_slope : {false, true}) {
-      const int done = is_slope ? start_row<true>(axis, runs, step, ahead, tile)
-                                : start_row<false>(axis, runs, step, ahead, tile);
+      is_slope ? start_row<true>(axis, runs, step, ahead, tile)
+               : start_row<false>(axis, runs, step, ahead, tile);
       MixedRows<T> row = to;
       if (is_slope) row.data += to.slope_offset;
       if (tables.has_lanes_along_z) {
-        finish_line(axis, tile, done, [row](Index x, const ComplexPack<T>& value) TWIDDLE_INLINE_LAMBDA {
-          T* const slot = row.data + row.column_offsets[x];
-          simd::prefetch(slot, row.row_step);
-          store_slot(swapped(value), slot);
-        });
+        finish_line(axis, tile, true, row.column_offsets,
+                    [data = row.data](Index /*turn*/, Index offset, const ComplexPack<T>& bin)
+                        TWIDDLE_INLINE_LAMBDA { store_slot(swapped(bin), data + offset); });
       } else {
-        fft::run_stages(axis.fft, tile, done);
+        fft::run_stages(axis.fft, tile, axis.first_radix > 1 ? 1 : 0);
         transpose_to_rows(axis, tile, lines.count, row);
       }
     }
@@ -157,27 +158,28 @@ void close_rows(const PlaneTables<T>& tables, MixedRows<T> from, std::span<const
   const Index together = tables.has_lanes_along_z ? 1 : Pack<T>::kLanes;
   for (Index i = 0; i < std::ssize(rows); i += together, from.data += together * from.row_step) {
     const Lines<T> lines(to, rows.subspan(i), tables.has_lanes_along_z);
-    int done = 0;
     if (tables.has_lanes_along_z) {
-      done = start_line(axis, tile, [from](Index x) TWIDDLE_INLINE_LAMBDA {
-        const T* const slot = from.data + from.column_offsets[x];
-        simd::prefetch(slot, from.row_step);
-        return load_slot(slot);
+      start_line(axis, tile, [from, next = from.data + from.row_step, columns = axis.turn_of_load.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
+        const Index offset = from.column_offsets[columns[turn]];
+        simd::prefetch(next, turn * kSlot<T>);
+        return load_slot(from.data + offset);
       });
     } else {
       transpose_from_rows(axis, from, lines.count, tile);
     }
-    finish_line(axis, tile, done,
-                [modes = axis.modes.data(), runs = lines.are_runs ? lines.starts[0] : copy,
-                 step = lines.are_runs ? lines.step : kSlot<T>,
-                 ahead = lines.are_runs ? to.y_step : 0, adds = lines.are_runs && accumulate](
-                    Index x, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                  T* const run = runs + x * step;
-                  simd::prefetch(run, ahead + kSlot<T> - 1);
+    T* const runs = lines.are_runs ? lines.starts[0] : copy;
+    finish_line(axis, tile, tables.has_lanes_along_z, axis.stores.data(),
+                [runs, step = lines.are_runs ? lines.step : kSlot<T>,
+                 next = runs + (lines.are_runs ? to.y_step : 0) + kSlot<T> - 1, adds = lines.are_runs && accumulate](
+                    Index /*turn*/, Index x, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                  if (x < 0) {
+                    if (!adds) store_slot(zero<T>(), runs + ~x * step);
+                    return;
+                  }
+                  simd::prefetch(next, x * step);
                   ComplexPack<T> value = bin;
-                  if (modes[x].index < 0) value = zero<T>();
-                  if (adds) value = value + fft::load_run(run);
-                  simd::store_interleaved(value.re, value.im, run);
+                  if (adds) value = value + fft::load_run(runs + x * step);
+                  simd::store_interleaved(value.re, value.im, runs + x * step);
                 });
     if (!lines.are_runs) scatter(copy, axis.fft.schedule.length, lines, accumulate);
   }
