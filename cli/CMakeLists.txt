@@ -1,8 +1,10 @@
-add_executable(twiddle_cli arguments.cpp bench.cpp console.cpp gpu_kernel.cpp info.cpp main.cpp mel.cpp outputs.cpp)
+add_executable(twiddle_cli
+  arguments.cpp bench.cpp console.cpp gpu_kernel.cpp info.cpp main.cpp mel.cpp outputs.cpp
+  simulate.cpp)
 set_target_properties(twiddle_cli PROPERTIES
   OUTPUT_NAME twiddle RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 target_link_libraries(twiddle_cli PRIVATE
-  twiddle twiddle_internal twiddle_io twiddle_measure twiddle_pictures
+  twiddle twiddle_internal twiddle_io twiddle_measure twiddle_pictures twiddle_simulate
   CLI11::CLI11 nlohmann_json::nlohmann_json)
 if(SKBUILD)
   install(TARGETS twiddle_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}")

@@ -28,6 +28,17 @@ CLI::Validator between(Index lowest, Index highest = std::numeric_limits<Index>:
   return {check, ""};
 }
 
+/// Accepts a finite number above zero, or with `or_zero` that too.
+CLI::Validator positive(bool or_zero = false) {
+  const auto check = [=](const std::string& text) -> std::string {
+    double value = 0;
+    if (CLI::detail::lexical_cast(text, value) && std::isfinite(value) && (value > 0 || (or_zero && value == 0)))
+      return "";
+    return fmt::format("got {}; expected a number {} 0", quote(text), or_zero ? "of at least" : "above");
+  };
+  return {check, ""};
+}
+
 /// Accepts what `parse` does not throw for.
 template <class Parse>
 CLI::Validator accepted_by(Parse parse) {
@@ -104,6 +115,63 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options, std::vector<std::strin
   return &bench;
 }
 
+CLI::App* add_simulate(CLI::App& app, SimulateOptions& options) {
+  simulate::Settings& settings = options.settings;
+  CLI::App& run = *app.add_subcommand("simulate", "Run a flow through the Poisson bracket");
+  CLI::Option* resume =
+      run.add_option("--resume", options.resume, "Go on from a checkpoint, and keep it up to date")->type_name("FILE");
+  run.add_option("--model", settings.model, "The equations")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({std::string(simulate::kAdvection), std::string(simulate::kHasegawaWakatani)}))
+      ->excludes(resume);
+  run.add_option("--size", settings.size, "Points a side (default: 64; hasegawa-wakatani: 512)")
+      ->transform(between(4, 1 << 16))
+      ->excludes(resume);
+  run.add_option("--dtype", "The precision (default: complex128; hasegawa-wakatani: complex64)")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"complex64", "complex128"}))
+      ->excludes(resume);
+  run.add_option("--until", options.until, "The time to stop at (default: 5; hasegawa-wakatani: 1000)")
+      ->check(positive(true));
+  CLI::Option* dt = run.add_option("--dt", options.dt, "A fixed time step (default: from the flow)")->check(positive());
+  run.add_option("--cfl", options.cfl, "The step times the quickest mode's rate (default: 2.5)")
+      ->check(positive())
+      ->excludes(dt);
+  CLI::Option_group& drift = *run.add_option_group("Hasegawa-Wakatani");
+  const auto add_drift = [&](const char* name, auto& value, const char* help) {
+    return drift.add_option(name, value, fmt::format("{} (default: {})", help, value))->excludes(resume);
+  };
+  add_drift("--k0", settings.lowest_wave_number, "2 pi over the side of the box")->check(positive());
+  add_drift("--c1", settings.c1, "The adiabaticity")->check(positive(true));
+  add_drift("--kappa", settings.kappa, "The density gradient")->check(positive(true));
+  add_drift("--nu", settings.nu, "The hyperviscosity")->check(positive(true));
+  add_drift("--noise", settings.noise, "The start's standard deviation")->check(positive(true));
+  add_drift("--seed", settings.seed, "For that noise")->transform(between(0));
+  add_drift("--average-from", settings.average_from, "When the means start")->check(positive(true));
+  run.add_option("--checkpoint", options.checkpoint, "Keep the run's state in this .npy file")->type_name("FILE");
+  run.add_option("--checkpoint-every", options.checkpoint_every, "Steps between saves (default: 1000)")
+      ->transform(between(1));
+  run.add_option("--report-every", options.report_every, "Time between diagnostics (default: a 20th)")
+      ->check(positive());
+  run.add_option("--png", options.png, "Draw the field at the end")->type_name("FILE");
+  run.add_flag("--json", options.json, "Print JSON");
+  run.add_option("--threads", options.threads, "The most CPU threads to use")->transform(between(1, kMaxThreads));
+  run.footer("Example:\n  twiddle simulate --model hasegawa-wakatani --size 128 --nu 1e-4 --until 150 --png n.png");
+  run.callback([&] {
+    if (options.resume) return;
+    if (settings.model.empty()) throw UsageError("--model or --resume is required");
+    if (settings.model == simulate::kAdvection && drift.count_all() > 0)
+      throw UsageError("the advection model takes none of the Hasegawa-Wakatani options");
+    const simulate::Settings usual = simulate::default_settings(settings.model);
+    if (run.count("--size") == 0) settings.size = usual.size;
+    settings.is_double = run.count("--dtype") > 0 ? run["--dtype"]->as<std::string>() == "complex128" : usual.is_double;
+    settings.until = options.until.value_or(usual.until);
+    settings.dt = options.dt.value_or(usual.dt);
+    settings.cfl = options.cfl.value_or(usual.cfl);
+  });
+  return &run;
+}
+
 void add_info(CLI::App& app, InfoOptions& options) {
   CLI::App& info = *app.add_subcommand("info", "Show what this build can do on this machine");
   CLI::Option* json = info.add_flag("--json", options.json, "Print JSON");
@@ -144,10 +212,12 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
   app.footer("Example:\n  twiddle mel speech.wav -o speech.npy");
   MelOptions mel;
   BenchOptions bench;
+  SimulateOptions simulate;
   InfoOptions info;
   std::vector<std::string> devices = {"cpu"};
   const CLI::App* mel_command = add_mel(app, mel);
   const CLI::App* bench_command = add_bench(app, bench, devices);
+  const CLI::App* simulate_command = add_simulate(app, simulate);
   add_info(app, info);
   try {
     app.parse(argc, argv);
@@ -160,6 +230,7 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
   }
   if (app.get_subcommands().empty()) throw UsageError("a subcommand is required");
   if (mel_command->parsed()) return [mel] { return run_mel(mel); };
+  if (simulate_command->parsed()) return [simulate] { return run_simulate(simulate); };
   if (bench_command->parsed()) {
     bench.bench.devices.clear();
     std::ranges::transform(devices, std::back_inserter(bench.bench.devices), Device::parse);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "measure/bench.h"
+#include "simulate/settings.h"
 
 namespace twiddle::cli {
 
@@ -39,6 +40,22 @@ struct BenchOptions {
   std::optional<std::string> html;
 };
 int run_bench(const BenchOptions& options);
+
+struct SimulateOptions {
+  simulate::Settings settings;  ///< For a new run.
+  std::optional<std::string> resume;
+  /// What a resumed run may change.
+  std::optional<double> until;
+  std::optional<double> dt;
+  std::optional<double> cfl;
+  std::optional<std::string> checkpoint;
+  Index checkpoint_every = 1000;
+  std::optional<double> report_every;
+  std::optional<std::string> png;
+  bool json = false;
+  int threads = 0;
+};
+int run_simulate(const SimulateOptions& options);
 
 struct InfoOptions {
   bool json = false;

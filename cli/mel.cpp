@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "audio/mel_bank.h"
 #include "audio/recipe.h"
 #include "commands.h"
@@ -106,9 +104,7 @@ int run_mel(const MelOptions& options) {
   std::vector<OptionalPath> outputs = arrays;
   outputs.push_back(options.png);
   require_distinct(options.inputs, outputs);
-  if (std::ranges::any_of(outputs, is_standard_output) && ::isatty(STDOUT_FILENO) != 0) {
-    throw UsageError("standard output is a terminal; redirect it, or name a file");
-  }
+  require_no_terminal(outputs);
 
   const audio::LogMel mel = make_plan(options);
   const Progress progress;

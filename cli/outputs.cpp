@@ -1,7 +1,10 @@
 #include "outputs.h"
 
+#include <algorithm>
 #include <cctype>
 #include <set>
+
+#include <unistd.h>
 
 #include "commands.h"
 #include "core/check.h"
@@ -35,6 +38,12 @@ bool is_recording(const fs::path& path) {
 std::optional<AtomicFile> open_output(const OptionalPath& path) {
   if (!path) return std::nullopt;
   return std::make_optional<AtomicFile>(*path);
+}
+
+void require_no_terminal(const std::vector<OptionalPath>& outputs) {
+  if (std::ranges::any_of(outputs, is_standard_output) && ::isatty(STDOUT_FILENO) != 0) {
+    throw UsageError("standard output is a terminal; redirect it, or name a file");
+  }
 }
 
 void require_distinct(const std::vector<std::string>& inputs,

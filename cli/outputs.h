@@ -17,6 +17,9 @@ inline bool is_standard_output(const OptionalPath& path) {
 
 std::optional<AtomicFile> open_output(const OptionalPath& path);
 
+/// Throws `UsageError` if one of these binary outputs would go to a terminal.
+void require_no_terminal(const std::vector<OptionalPath>& outputs);
+
 /// Throws `UsageError` if two outputs are one file, or if an output is an input or a recording.
 void require_distinct(const std::vector<std::string>& inputs,
                       const std::vector<OptionalPath>& outputs);

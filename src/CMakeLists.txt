@@ -106,6 +106,16 @@ endif()
 if(TWIDDLE_CLI)
   add_library(twiddle_pictures STATIC io/canvas.cpp io/heatmap.cpp)
   target_link_libraries(twiddle_pictures PRIVATE twiddle twiddle_internal stb::stb)
+
+  add_library(twiddle_simulate STATIC
+    io/npy_record.cpp
+    simulate/advection.cpp
+    simulate/checkpoint.cpp
+    simulate/hasegawa_wakatani.cpp
+    simulate/plane.cpp
+    simulate/settings.cpp
+    simulate/simulation.cpp)
+  target_link_libraries(twiddle_simulate PRIVATE twiddle_io twiddle_internal nlohmann_json::nlohmann_json)
 endif()
 
 if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS OR TWIDDLE_BENCH)

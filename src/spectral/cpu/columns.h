@@ -116,7 +116,7 @@ template <class T>
 void multiply_real_columns(const AxisTables<T>& axis, MixedColumns<T> from, Range columns,
                            const T* gradients, MixedColumns<T> to, T* work) {
   const Index length = axis.length();
-  const Index rows = std::ssize(axis.kept);
+  const Index rows = axis.kept;
   T* const tile = work;
   T* const product = work + axis.fft.slots * kSlot<T>;
   for (Index first = columns.begin; first < columns.end; first += 2) {
@@ -134,7 +134,7 @@ void multiply_real_columns(const AxisTables<T>& axis, MixedColumns<T> from, Rang
                   });
     }
     start_product(axis, product, tile);
-    fft::run_stages(axis.fft, tile, axis.first_radix > 1 ? 1 : 0);
+    fft::run_stages(axis.fft, tile, axis.fused_with_load());
     const fft::Tile<T> both(axis.fft, tile);
     for (Index y = 0; y < rows; ++y) {
       const ComplexPack<T> low = both.bin(y);

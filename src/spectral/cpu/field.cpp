@@ -6,37 +6,36 @@
 namespace twiddle::spectral {
 namespace {
 
-/// The most columns whose weights are worked out together.
-constexpr Index kStrip = 64;
+/// The most numbers that are summed at once.
+constexpr int kStrip = 128;
 
-/// One line of a block of (x, z): `count` numbers, with steps in real numbers.
+/// Complex numbers along one axis, as real ones.
 template <class T>
-struct Terms {
-  const T* from;
-  Index terms;
-  Index term_step;
-  Index from_step;
-  T* to;
-  Index to_step;
+struct Line {
+  T* data;
+  Index step;
 };
 
-/// The weights are `weight(i)`. Dense lines get a loop of their own, which the compiler vectorises.
-template <class T, class Weight>
-void add_up(const Terms<T>& line, Index count, const Weight& weight) {
-  const auto run = [&](auto from_step, auto to_step) {
-    T* __restrict const to = line.to;
-    for (Index l = 0; l < line.terms; ++l) {
-      const T* __restrict const from = line.from + l * line.term_step;
-      for (Index i = 0; i < count; ++i) {
-        for (const Index part : {0, 1}) {
-          const T term = weight(i) * from[i * from_step + part];
-          to[i * to_step + part] = l == 0 ? term : to[i * to_step + part] + term;
-        }
-      }
+/// to = the sum over the terms of `from`, times a weight for each real number.
+template <class T>
+void add_up(Line<const T> from, Index terms, Index term_step, const T* __restrict weights,
+            Line<T> to, Index count) {
+  if (from.step == 2 && to.step == 2) {  // The compiler vectorises these loops.
+    T* __restrict const sums = to.data;
+    const T* __restrict term = from.data;
+    for (Index i = 0; i < 2 * count; ++i) sums[i] = weights[i] * term[i];
+    for (Index l = 1; l < terms; ++l) {
+      term += term_step;
+      for (Index i = 0; i < 2 * count; ++i) sums[i] += weights[i] * term[i];
     }
-  };
-  constexpr std::integral_constant<Index, 2> kDense;
-  line.from_step == 2 && line.to_step == 2 ? run(kDense, kDense) : run(line.from_step, line.to_step);
+    return;
+  }
+  for (Index i = 0; i < 2 * count; ++i) {
+    const T* const first = from.data + i / 2 * from.step + i % 2;
+    T sum = weights[i] * *first;
+    for (Index l = 1; l < terms; ++l) sum += weights[i] * first[l * term_step];
+    to.data[i / 2 * to.step + i % 2] = sum;
+  }
 }
 
 }  // namespace
@@ -45,32 +44,34 @@ template <class T>
 void solve_field(const Grid& grid, Index first_row, const View<const std::complex<T>>& g,
                  Range planes, const View<std::complex<T>>& phi, int threads) {
   if (g.shape()[0] == 0) return clear_on_host(phi);
-  const auto line = [&](Index y, Index x, Index z, int along) {
-    return Terms<T>{reinterpret_cast<const T*>(&g(0, 0, y, x, planes.begin + z)), g.shape()[0],
-                    2 * g.strides()[0], 2 * g.strides()[2 + along],
-                    reinterpret_cast<T*>(&phi(y, x, z)), 2 * phi.strides()[along]};
-  };
   const auto nx = static_cast<int>(grid.x.points);
   const auto unit = static_cast<T>(grid.x.lowest_wave_number());
-  parallel_for(planes.size() > 0 ? phi.shape()[0] : 0, threads, [&](Index y, int /*slot*/) {
+  const Index nz = planes.size();
+  parallel_for(nz > 0 ? phi.shape()[0] : 0, threads, [&](Index y, int /*slot*/) {
     const double ky = grid.y.wave_number(first_row + y);
-    const auto rest = static_cast<T>(1 + ky * ky);
-    for (int first = 0; first < nx; first += kStrip) {
-      std::array<T, kStrip> weights;
-      for (int x = first; x < first + kStrip; ++x) {
-        const T kx = static_cast<T>(std::min(x, nx - x)) * unit;
-        weights[x - first] = 1 / (rest + kx * kx);
+    const auto weight = [nx, unit, rest = static_cast<T>(1 + ky * ky)](int x) {
+      const T kx = std::min(static_cast<T>(x), static_cast<T>(nx - x)) * unit;
+      return 1 / (rest + kx * kx);
+    };
+    std::array<T, 2 * kStrip> weights;
+    const auto add_along = [&](int axis, Index x, Index z, Index count) {
+      add_up<T>({reinterpret_cast<const T*>(&g(0, 0, y, x, planes.begin + z)), 2 * g.strides()[2 + axis]},
+                g.shape()[0], 2 * g.strides()[0], weights.data(),
+                {reinterpret_cast<T*>(&phi(y, x, z)), 2 * phi.strides()[axis]}, count);
+    };
+    if (nz >= 4) {
+      for (int x = 0; x < nx; ++x) {
+        std::fill_n(weights.begin(), 2 * std::min<Index>(nz, kStrip), weight(x));
+        for (Index z = 0; z < nz; z += kStrip) add_along(2, x, z, std::min<Index>(nz - z, kStrip));
       }
-      const Index count = std::min<Index>(kStrip, nx - first);
-      if (planes.size() >= 4) {
-        for (Index i = 0; i < count; ++i)
-          add_up(line(y, first + i, 0, 2), planes.size(), [w = weights[i]](Index) { return w; });
-      } else {
-        for (Index z = 0; z < planes.size(); ++z)
-          add_up(line(y, first, z, 1), count, [&](Index i) { return weights[i]; });
+    } else {
+      for (int x = 0; x < nx; x += kStrip) {
+        const int count = std::min(nx - x, kStrip);
+        for (int i = 0; i < count; ++i) weights[2 * i] = weights[2 * i + 1] = weight(x + i);
+        for (Index z = 0; z < nz; ++z) add_along(1, x, z, count);
       }
     }
-    for (Index z = 0; z < planes.size() && first_row + y == 0; ++z) phi(y, 0, z) = 0;
+    for (Index z = 0; z < nz && first_row + y == 0; ++z) phi(y, 0, z) = 0;
   });
 }
 

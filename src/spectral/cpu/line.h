@@ -36,7 +36,7 @@ TWIDDLE_INLINE void start_line(const AxisTables<T>& axis, T* tile, const Load& l
 template <class T, class Target, class Store>
 TWIDDLE_INLINE void finish_line(const AxisTables<T>& axis, T* tile, bool is_started,
                                 const Target* targets, const Store& store) {
-  const int first = is_started && axis.first_radix > 1 ? 1 : 0;
+  const int first = is_started ? axis.fused_with_load() : 0;
   const int last = axis.last_radix > 1 ? 1 : 0;
   if (std::ssize(axis.fft.stages) > first + last) fft::run_stages(axis.fft, tile, first, last);
   const auto aim = [targets](Index turn, Index /*slot*/) TWIDDLE_INLINE_LAMBDA { return targets[turn]; };

@@ -1,61 +1,11 @@
 // The passes along x, between a caller's planes and mixed rows.
 #pragma once
 
-#include <cstring>
-
+#include "spectral/cpu/gather.h"
 #include "spectral/cpu/line.h"
 
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::spectral::inline TWIDDLE_TARGET {
-
-/// The lines of a caller's array that ride in the lanes together. Spare lanes repeat the last.
-template <class T>
-struct Lines {
-  static constexpr int kLanes = Pack<std::remove_const_t<T>>::kLanes;
-
-  /// The first of `rows` in each plane, or else the first few of them in the one plane.
-  TWIDDLE_INLINE Lines(const Planes<T>& planes, std::span<const Index> rows, bool along_z)
-      : count(along_z ? planes.count : std::min<Index>(std::ssize(rows), kLanes)),
-        step(planes.x_step),
-        are_runs(along_z && count == kLanes && planes.z_step == 2) {
-    for (Index lane = 0; lane < kLanes; ++lane) {
-      const Index line = std::min(lane, count - 1);
-      starts[lane] = planes.data + (along_z ? rows[0] * planes.y_step + line * planes.z_step
-                                            : rows[line] * planes.y_step);
-    }
-  }
-
-  std::array<T*, kLanes> starts;
-  Index count;
-  Index step;
-  /// Whether each x has the lines side by side. Others go through a dense copy that does.
-  bool are_runs;
-};
-
-template <class T>
-void gather(const AxisTables<T>& axis, const Lines<const T> lines, T* runs) {
-  for (const Index x : axis.kept) {
-    T* const run = runs + x * kSlot<T>;
-    const Index offset = x * lines.step;
-    unroll<Pack<T>::kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
-      std::memcpy(run + 2 * lane, lines.starts[lane] + offset, 2 * sizeof(T));
-    });
-  }
-}
-
-template <class T>
-void scatter(const T* runs, Index length, const Lines<T> lines, bool accumulate) {
-  for (Index lane = 0; lane < lines.count; ++lane) {
-    const T* from = runs + 2 * lane;
-    T* to = lines.starts[lane];
-#pragma GCC unroll 4
-    for (Index x = 0; x < length; ++x, from += kSlot<T>, to += lines.step) {
-      std::array<T, 2> value{from[0], from[1]};
-      if (accumulate) value = {to[0] + value[0], to[1] + value[1]};
-      std::memcpy(to, value.data(), sizeof(value));
-    }
-  }
-}
 
 /// Turns a transformed tile, which has a row in each lane, into `count` mixed rows. Spare lanes of
 /// the last column repeat the last x.
@@ -66,10 +16,15 @@ void transpose_to_rows(const AxisTables<T>& axis, const T* tile, Index count, Mi
   const Index* const slots = axis.fft.output_slot.data();
   for (Index x = 0; x < length; x += kLanes) {
     T* const column = to.data + to.column_offsets[x / kLanes];
+    simd::Rows<const T> sources;
+    unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA {
+      sources[j] = tile + slots[std::min(x + j, length - 1)] * kSlot<T>;
+      simd::prefetch(column, j * to.row_step + 4 * kSlot<T>);
+    });
     for (const Index part : {0, kLanes}) {
       simd::Square<T> square;
       unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA {
-        square[j] = Pack<T>::load(tile + slots[std::min(x + j, length - 1)] * kSlot<T> + part);
+        square[j] = Pack<T>::load(sources[j] + part);
       });
       square = simd::transpose<T>(square);
       unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
@@ -128,7 +83,7 @@ void open_rows(const PlaneTables<T>& tables, Planes<const T> from, std::span<con
   const Index together = tables.has_lanes_along_z ? 1 : Pack<T>::kLanes;
   for (Index i = 0; i < std::ssize(rows); i += together, to.data += together * to.row_step) {
     const Lines<const T> lines(from, rows.subspan(i), tables.has_lanes_along_z);
-    if (!lines.are_runs) gather(axis, lines, copy);
+    if (!lines.are_runs) copy_runs<Way::gather>(lines, copy, axis.length());
     const T* const runs = lines.are_runs ? lines.starts[0] : copy;
     const Index step = lines.are_runs ? lines.step : kSlot<T>;
     const Index ahead = lines.are_runs ? from.y_step : 0;
@@ -142,7 +97,7 @@ void open_rows(const PlaneTables<T>& tables, Planes<const T> from, std::span<con
                     [data = row.data](Index /*turn*/, Index offset, const ComplexPack<T>& bin)
                         TWIDDLE_INLINE_LAMBDA { store_slot(swapped(bin), data + offset); });
       } else {
-        fft::run_stages(axis.fft, tile, axis.first_radix > 1 ? 1 : 0);
+        fft::run_stages(axis.fft, tile, axis.fused_with_load());
         transpose_to_rows(axis, tile, lines.count, row);
       }
     }
@@ -167,21 +122,22 @@ void close_rows(const PlaneTables<T>& tables, MixedRows<T> from, std::span<const
     } else {
       transpose_from_rows(axis, from, lines.count, tile);
     }
+    if (accumulate && !lines.are_runs) copy_runs<Way::gather>(lines, copy, axis.length());
     T* const runs = lines.are_runs ? lines.starts[0] : copy;
     finish_line(axis, tile, tables.has_lanes_along_z, axis.stores.data(),
                 [runs, step = lines.are_runs ? lines.step : kSlot<T>,
-                 next = runs + (lines.are_runs ? to.y_step : 0) + kSlot<T> - 1, adds = lines.are_runs && accumulate](
+                 next = runs + (lines.are_runs ? to.y_step : 0) + kSlot<T> - 1, accumulate](
                     Index /*turn*/, Index x, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
                   if (x < 0) {
-                    if (!adds) store_slot(zero<T>(), runs + ~x * step);
+                    if (!accumulate) store_slot(zero<T>(), runs + ~x * step);
                     return;
                   }
                   simd::prefetch(next, x * step);
                   ComplexPack<T> value = bin;
-                  if (adds) value = value + fft::load_run(runs + x * step);
+                  if (accumulate) value = value + fft::load_run(runs + x * step);
                   simd::store_interleaved(value.re, value.im, runs + x * step);
                 });
-    if (!lines.are_runs) scatter(copy, axis.fft.schedule.length, lines, accumulate);
+    if (!lines.are_runs) copy_runs<Way::scatter>(lines, copy, axis.length());
   }
 }
 

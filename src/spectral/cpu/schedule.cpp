@@ -8,9 +8,9 @@ namespace twiddle::spectral {
 namespace {
 
 constexpr Index kMegabyte = Index{1} << 20;
-/// The two half-transformed planes of a stack should stay in the last cache.
-constexpr Index kMostStackBytes = 8 * kMegabyte;
-constexpr Index kMostPrivateStackBytes = 3 * kMegabyte;
+/// Lanes along z are twice as quick as gathering single planes, but hold many planes at once. Past
+/// this size, a stack's two half-transformed fields must also be a small part of the state.
+constexpr Index kSmallStackBytes = 3 * kMegabyte;
 constexpr Index kChunkBytes = 6 * kMegabyte;
 /// Enough to hide the latency of an exchange.
 constexpr Index kRoundBytes = kMegabyte / 2;
@@ -29,8 +29,8 @@ Schedule make_schedule(const Problem& problem, Index lanes, int ranks) {
 
   Schedule schedule{};
   schedule.lanes = lanes;
-  schedule.has_lanes_along_z =
-      3 * fitted >= 2 * round_up(fitted, lanes) && stack_bytes(grid.x.points) <= kMostStackBytes;
+  const bool is_affordable = stack_bytes(grid.x.points) <= kSmallStackBytes || problem.items() * nz >= 8 * lanes;
+  schedule.has_lanes_along_z = 4 * fitted >= 3 * round_up(fitted, lanes) && is_affordable;
   schedule.columns = schedule.has_lanes_along_z ? grid.x.points : ceil_div(grid.x.points, lanes);
   schedule.own_columns = ceil_div(schedule.columns, ranks);
   schedule.gradient_slots = schedule.own_columns * grid.y.points * (grid.y.real ? 1 : 2);
@@ -43,7 +43,7 @@ Schedule make_schedule(const Problem& problem, Index lanes, int ranks) {
 
   const Index bytes = stack_bytes(schedule.columns);
   schedule.stacks_per_round = ranks == 1 ? 1 : std::max<Index>(kRoundBytes / bytes, 1);
-  schedule.has_private_stacks = ranks == 1 && bytes <= kMostPrivateStackBytes;
+  schedule.has_private_stacks = ranks == 1 && bytes <= kSmallStackBytes;
   return schedule;
 }
 

@@ -44,7 +44,7 @@ AxisTables<T>::AxisTables(const GridAxis& axis, bool counts_kept_modes) : fft(ax
     const Index point = first_radix == 1 ? turn : fft.point_in_slot[turn];
     loads.push_back(modes[point]);
     turn_of_load.push_back(turn_of_bin[point]);
-    if (turn < axis.modes && axis.keeps(turn)) kept.push_back(turn);
+    if (turn < axis.modes && axis.keeps(turn)) ++kept;
   }
 }
 

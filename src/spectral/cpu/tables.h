@@ -33,6 +33,7 @@ struct AxisTables {
   AxisTables(const GridAxis& axis, bool counts_kept_modes);
 
   Index length() const { return fft.schedule.length; }
+  int fused_with_load() const { return first_radix > 1 ? 1 : 0; }
 
   fft::Tables<T> fft;
   /// 1 where that stage is not fused.
@@ -43,8 +44,8 @@ struct AxisTables {
   std::vector<std::int32_t> stores;
   /// For each load of the forward transform, the turn in which the inverse stored that point.
   std::vector<std::int32_t> turn_of_load;
-  /// The stored modes that are kept, in order.
-  std::vector<std::int32_t> kept;
+  /// How many of the stored modes are kept.
+  Index kept = 0;
 };
 
 template <class T>
