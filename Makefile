@@ -14,8 +14,8 @@ VENV := .venv
 PYTHON := $(VENV)/bin/python
 BUILD_PACKAGES := g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libsndfile1-dev \
                   libsoxr-dev libstb-dev nlohmann-json3-dev
-TEST_PACKAGES := libfftw3-dev libgtest-dev libopenblas-dev libvulkan1 mesa-vulkan-drivers \
-                 python3-dev python3-venv
+TEST_PACKAGES := libfftw3-dev libfftw3-mpi-dev libgtest-dev libopenblas-dev libopenmpi-dev \
+                 libvulkan1 mesa-vulkan-drivers openmpi-bin python3-dev python3-venv
 # The C++ tests borrow wgpu-native from the virtual environment.
 WITH_WGPU := TWIDDLE_WGPU_LIBRARY="$$(find $(CURDIR)/$(VENV) -name libwgpu_native-release.so | head -n 1)"
 SOURCES = $(shell find bench cli examples include python src tests -name '*.cpp' -o -name '*.h')
@@ -23,7 +23,7 @@ SOURCES = $(shell find bench cli examples include python src tests -name '*.cpp'
 # Builds for this machine alone, draws the features of AUDIO, and briefly times each kernel.
 run:
 	@scripts/install-packages $(BUILD_PACKAGES)
-	cmake -S . -B build/run -G Ninja -DTWIDDLE_ISAS=native --log-level=WARNING
+	cmake -S . -B build/run -G Ninja -DTWIDDLE_ISAS=native -DTWIDDLE_MPI=OFF --log-level=WARNING
 	cmake --build build/run
 	@mkdir -p out
 	build/run/twiddle mel -o out/features.npy --png out/features.png -- "$$AUDIO"
@@ -47,7 +47,7 @@ test-full: test
 	scripts/test-matrix $(PYTHON)
 	TWIDDLE_TEST_ALL_LENGTHS=1 $(PYTHON) -m pytest -k "test_cuda_compiles or random_lengths"
 	TWIDDLE_TEST_ALL_LENGTHS=1 ctest --test-dir build/test --output-on-failure --parallel 2 \
-	  --tests-regex kernels --timeout 7200
+	  --tests-regex 'kernels|mpi' --timeout 7200
 
 lint: test-build
 	@scripts/install-python-group $(VENV) lint
@@ -68,10 +68,13 @@ bench: test-build
 	@scripts/install-python-group $(VENV) bench
 	@mkdir -p out
 	build/test/bench/bench_fftw --json out/fftw.json
+	build/test/bench/bench_bracket --json out/bracket.json
+	scripts/local-ranks 2 build/test/bench/bench_mpi --json out/mpi.json
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE build/test/bench/bench_openblas --json out/openblas.json
 	$(VENV)/bin/twiddle bench --threads 1,2 --json out/native.json
 	$(PYTHON) -m twiddle.bench --native out/native.json --native out/fftw.json \
-	  --native out/openblas.json --json out/bench.json --html out/bench.html
+	  --native out/bracket.json --native out/mpi.json --native out/openblas.json \
+	  --json out/bench.json --html out/bench.html
 
 clean:
 	rm -rf build out

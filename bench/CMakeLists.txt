@@ -1,15 +1,19 @@
-# FFTW is GPL, so it is linked into this comparison alone, which is never installed.
-find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
-find_library(FFTW_DOUBLE fftw3 REQUIRED)
-find_library(FFTW_SINGLE fftw3f REQUIRED)
-add_executable(bench_fftw fftw.cpp)
-target_include_directories(bench_fftw SYSTEM PRIVATE "${FFTW_INCLUDE_DIR}")
-target_link_libraries(bench_fftw PRIVATE
-  twiddle twiddle_internal twiddle_measure "${FFTW_DOUBLE}" "${FFTW_SINGLE}")
+function(twiddle_comparison name header)
+  find_path(${name}_INCLUDE_DIR ${header} PATH_SUFFIXES openblas REQUIRED)
+  add_executable(bench_${name} ${name}.cpp)
+  target_include_directories(bench_${name} SYSTEM PRIVATE "${${name}_INCLUDE_DIR}")
+  target_link_libraries(bench_${name} PRIVATE twiddle twiddle_internal twiddle_measure)
+  foreach(peer IN LISTS ARGN)
+    find_library(${peer}_LIBRARY ${peer} REQUIRED)
+    target_link_libraries(bench_${name} PRIVATE "${${peer}_LIBRARY}")
+  endforeach()
+endfunction()
 
-find_path(OPENBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
-find_library(OPENBLAS_LIBRARY openblas REQUIRED)
-add_executable(bench_openblas openblas.cpp)
-target_include_directories(bench_openblas SYSTEM PRIVATE "${OPENBLAS_INCLUDE_DIR}")
-target_link_libraries(bench_openblas PRIVATE
-  twiddle twiddle_internal twiddle_measure "${OPENBLAS_LIBRARY}")
+# FFTW is GPL, so it is linked into these comparisons alone, which are never installed.
+twiddle_comparison(fftw fftw3.h fftw3 fftw3f)
+twiddle_comparison(bracket fftw3.h fftw3f)
+twiddle_comparison(openblas cblas.h openblas)
+if(TARGET twiddle_mpi)
+  twiddle_comparison(mpi fftw3-mpi.h fftw3f_mpi fftw3f)
+  target_link_libraries(bench_mpi PRIVATE twiddle_mpi)
+endif()

@@ -11,9 +11,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/atomic_file.h"
 #include "core/check.h"
 #include "pair.h"
+#include "program.h"
 #include "twiddle/fft.h"
 
 namespace twiddle {
@@ -137,12 +137,7 @@ double geometric_mean(const std::vector<double>& values) {
   return std::exp(logs / static_cast<double>(values.size()));
 }
 
-void run(std::vector<std::string> arguments) {
-  std::optional<AtomicFile> json;
-  if (const auto flag = std::ranges::find(arguments, "--json"); arguments.end() - flag > 1) {
-    json.emplace(flag[1]);
-    arguments.erase(flag, flag + 2);
-  }
+measure::Report compare_all(const Arguments& arguments) {
   auto chosen = families();
   std::erase_if(chosen, [&](const auto& family) {
     return !arguments.empty() && std::ranges::count(arguments, family.first) == 0;
@@ -150,7 +145,6 @@ void run(std::vector<std::string> arguments) {
   require(arguments.empty() || chosen.size() == arguments.size(),
           "expected families from: batch64, few, long, primes, axes");
 
-  const Stopwatch stopwatch;
   measure::Report report = measure::start_report(kIters, 1, 0);
   report.versions["fftw"] = fftw_version;
   for (const auto& [name, sizes] : chosen) {
@@ -170,18 +164,12 @@ void run(std::vector<std::string> arguments) {
     }
     fmt::print("{:<76}{:12.2f}\n\n", "all", geometric_mean(means));
   }
-  report.elapsed_ms = stopwatch.ms();
-  if (!json) return;
-  json->write(to_json(report));
-  json->commit();
+  return report;
 }
 
 }  // namespace
 }  // namespace twiddle
 
-int main(int argc, char** argv) try {
-  twiddle::run({argv + 1, argv + argc});
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "bench_fftw: %s\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return twiddle::run_program({argv, argv + argc}, twiddle::compare_all);
 }

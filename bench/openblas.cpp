@@ -7,11 +7,11 @@
 #include <cblas.h>
 #include <fmt/format.h>
 
-#include "core/atomic_file.h"
 #include "core/check.h"
 #include "measure/case.h"
 #include "measure/table.h"
 #include "pair.h"
+#include "program.h"
 #include "twiddle/moe.h"
 
 namespace twiddle {
@@ -23,7 +23,7 @@ constexpr int kSize = 4096;
 Array<float> random_matrix(Index rows, Index seed) {
   Array<float> matrix({rows, kSize});
   const std::span values(matrix.data(), matrix.size());
-  measure::fill_random(values, seed);
+  measure::fill_random<float>(values, seed);
   for (float& value : values) value = static_cast<float>(BFloat16(value));  // Exact in any format.
   return matrix;
 }
@@ -67,30 +67,20 @@ void compare(moe::Format format, int threads, measure::Report& report) {
   require_agreement(our_product, their_product);
 }
 
-void run(const std::vector<std::string>& arguments) {
-  require(arguments.empty() || (arguments.size() == 2 && arguments[0] == "--json"),
-          "expected no arguments, or --json FILE");
-  std::optional<AtomicFile> json;
-  if (!arguments.empty()) json.emplace(arguments[1]);
-  const Stopwatch stopwatch;
+measure::Report compare_all(const Arguments& arguments) {
+  require(arguments.empty(), "expected no arguments, or --json FILE");
   measure::Report report = measure::start_report(21, 2, 0);
   report.versions["openblas"] = openblas_get_config();
   for (const moe::Format format : {moe::Format::f32, moe::Format::bf16}) {
     for (const int threads : {1, 2}) compare(format, threads, report);
   }
-  report.elapsed_ms = stopwatch.ms();
   fmt::print("{}", to_text(report));
-  if (!json) return;
-  json->write(to_json(report));
-  json->commit();
+  return report;
 }
 
 }  // namespace
 }  // namespace twiddle
 
-int main(int argc, char** argv) try {
-  twiddle::run({argv + 1, argv + argc});
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "bench_openblas: %s\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return twiddle::run_program({argv, argv + argc}, twiddle::compare_all);
 }

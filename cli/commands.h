@@ -9,6 +9,7 @@
 
 #include "measure/bench.h"
 #include "simulate/settings.h"
+#include "twiddle/spectral.h"
 
 namespace twiddle::cli {
 
@@ -56,6 +57,24 @@ struct SimulateOptions {
   int threads = 0;
 };
 int run_simulate(const SimulateOptions& options);
+
+struct ScalingOptions {
+  std::vector<Index> shape;
+  /// Empty means two halves.
+  std::vector<Index> y_chunks;
+  std::vector<Index> x_chunks;
+  Index devices = 2;
+  Index max_batch = 65536;
+  std::optional<Index> z_chunk;
+  std::string dtype = "complex64";
+  spectral::BracketOptions bracket;
+  int max_ranks = 4096;
+  std::optional<double> kernel_ms;
+  std::optional<double> latency_us;
+  std::optional<double> bandwidth_gb_s;
+  bool json = false;
+};
+int run_scaling(const ScalingOptions& options);
 
 struct InfoOptions {
   bool json = false;

@@ -37,8 +37,9 @@ std::unique_ptr<Simulation> start(const SimulateOptions& options) {
   snapshot.settings.until = options.until.value_or(snapshot.settings.until);
   snapshot.settings.dt = options.dt.value_or(options.cfl ? 0 : snapshot.settings.dt);
   snapshot.settings.cfl = options.cfl.value_or(snapshot.settings.cfl);
-  require(snapshot.settings.until >= snapshot.clock.time, "--until is {}, but {} is at t = {} already",
-          snapshot.settings.until, quote(*options.resume), snapshot.clock.time);
+  require(snapshot.settings.until >= snapshot.clock.time,
+          "--until is {}, but {} is at t = {} already", snapshot.settings.until,
+          quote(*options.resume), snapshot.clock.time);
   return Simulation::make(snapshot, options.threads);
 }
 
@@ -48,8 +49,9 @@ OptionalPath checkpoint_path(const SimulateOptions& options) {
   if (is_standard_output(path)) throw UsageError("checkpoints need a file; give --checkpoint FILE");
   require_distinct({}, {path, options.png});
   if (options.resume) require_distinct({*options.resume}, {options.png});
-  if (std::error_code error; path && std::filesystem::is_regular_file(*path, error) &&
-                             !(options.resume && std::filesystem::equivalent(*path, *options.resume, error))) {
+  if (std::error_code error;
+      path && std::filesystem::is_regular_file(*path, error) &&
+      !(options.resume && std::filesystem::equivalent(*path, *options.resume, error))) {
     reject("{} exists; go on from it with --resume, or name another file", quote(*path));
   }
   open_output(path);  // Fails now if it would fail later.
@@ -72,7 +74,8 @@ class Log {
     std::string values;
     for (const auto& [name, value] : row.items()) {
       names += fmt::format("{:>14}", name);
-      values += name == "step" ? fmt::format("{:>14}", clock.step) : fmt::format("{:>14.6g}", value.get<double>());
+      values += name == "step" ? fmt::format("{:>14}", clock.step)
+                               : fmt::format("{:>14.6g}", value.get<double>());
     }
     if (prints_table_) print((history_.empty() ? names + "\n" : "") + values + "\n");
     history_.push_back(row);
@@ -89,10 +92,12 @@ class Log {
                {"flux", clock.flux_integral / clock.averaged_time}};
     }
     if (is_json_) {
-      print(Json{{"model", settings.model}, {"history", history_}, {"means", means}}.dump(2) + "\n");
+      print(Json{{"model", settings.model}, {"history", history_}, {"means", means}}.dump(2) +
+            "\n");
     } else if (prints_table_ && !means.is_null()) {
-      print(fmt::format("Means from t = {:g} to {:g}: energy {:.4g}, flux {:.4g}\n", settings.average_from,
-                        clock.time, means["energy"].get<double>(), means["flux"].get<double>()));
+      print(fmt::format("Means from t = {:g} to {:g}: energy {:.4g}, flux {:.4g}\n",
+                        settings.average_from, clock.time, means["energy"].get<double>(),
+                        means["flux"].get<double>()));
     }
   }
 
@@ -130,7 +135,8 @@ int run_simulate(const SimulateOptions& options) {
     progress(static_cast<Index>(100 * clock.time / until), 100);
     simulation->advance();
     const double before = std::exchange(clock, simulation->snapshot().clock).time;
-    if (checkpoint && clock.step % options.checkpoint_every == 0) save_checkpoint(*checkpoint, simulation->snapshot());
+    if (checkpoint && clock.step % options.checkpoint_every == 0)
+      save_checkpoint(*checkpoint, simulation->snapshot());
     if (reports_by(clock.time) > reports_by(before)) log.add(*simulation);
   }
   if (checkpoint) save_checkpoint(*checkpoint, simulation->snapshot());

@@ -82,6 +82,14 @@ if(TWIDDLE_CLI)
   twiddle_header_library(stb::stb "${stb_INCLUDE_DIR}")
 endif()
 
+if(TWIDDLE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+  if(NOT MPI_CXX_FOUND)
+    message(STATUS "No MPI, so no distributed plans. On Debian or Ubuntu: apt install libopenmpi-dev")
+  endif()
+endif()
+
 # These two are LGPL, so they are never fetched and built in: we link the system's shared copies.
 if(TWIDDLE_AUDIO_FILES)
   foreach(name sndfile soxr)

@@ -17,6 +17,7 @@ add_library(twiddle STATIC
   core/scratch.cpp
   core/shape.cpp
   core/thread_count.cpp
+  distributed/cost_models.cpp
   fft/cpu/axis.cpp
   fft/cpu/backend.cpp
   fft/cpu/bluestein.cpp
@@ -92,6 +93,17 @@ set_property(SOURCE system.cpp PROPERTY COMPILE_DEFINITIONS
   TWIDDLE_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}"
   TWIDDLE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
+if(TWIDDLE_MPI AND MPI_CXX_FOUND)
+  add_library(twiddle_mpi STATIC
+    distributed/mpi/bracket_state.cpp
+    distributed/mpi/fft_state.cpp
+    distributed/mpi/link.cpp
+    distributed/mpi/plans.cpp
+    distributed/mpi/team.cpp)
+  add_library(twiddle::mpi ALIAS twiddle_mpi)
+  target_link_libraries(twiddle_mpi PUBLIC twiddle MPI::MPI_CXX PRIVATE twiddle_internal)
+endif()
+
 # Audio and array files.
 add_library(twiddle_io STATIC io/load_audio.cpp io/npy.cpp)
 add_library(twiddle::io ALIAS twiddle_io)
@@ -121,14 +133,17 @@ endif()
 if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS OR TWIDDLE_BENCH)
   add_library(twiddle_measure STATIC
     measure/bench.cpp
+    measure/bracket_cases.cpp
     measure/chart.cpp
     measure/fft_cases.cpp
     measure/html.cpp
     measure/mel_cases.cpp
+    measure/model_json.cpp
     measure/moe_cases.cpp
     measure/reference.cpp
     measure/report.cpp
     measure/roofline.cpp
+    measure/scaling.cpp
     measure/table.cpp
     measure/timing.cpp)
   twiddle_kernel_sources(twiddle_measure measure/cpu/probes.cpp)

@@ -23,6 +23,8 @@ struct BracketOptions {
   bool real = false;
   /// The most z planes of phi whose gradients are held at once. By default, a few megabytes' worth.
   std::optional<Index> z_chunk = std::nullopt;
+
+  friend bool operator==(const BracketOptions&, const BracketOptions&) = default;
 };
 
 /// out = scale * result, or with `accumulate`, out += scale * result.

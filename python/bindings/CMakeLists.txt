@@ -3,7 +3,28 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
-  arrays.cpp audio.cpp fft.cpp gpu.cpp measure.cpp module.cpp moe.cpp spectral.cpp)
-target_link_libraries(_core PRIVATE twiddle twiddle_internal twiddle_io twiddle_measure)
-install(TARGETS _core LIBRARY DESTINATION twiddle)
+function(twiddle_python_module name)
+  nanobind_add_module(${name} NOMINSIZE NB_SUPPRESS_WARNINGS ${ARGN})
+  target_link_libraries(${name} PRIVATE twiddle twiddle_internal)
+  install(TARGETS ${name} LIBRARY DESTINATION twiddle)
+endfunction()
+
+twiddle_python_module(_core
+  arrays.cpp audio.cpp cost_models.cpp fft.cpp gpu.cpp measure.cpp module.cpp moe.cpp spectral.cpp)
+target_link_libraries(_core PRIVATE twiddle_io twiddle_measure nlohmann_json::nlohmann_json)
+
+if(TARGET twiddle_mpi)
+  twiddle_python_module(_mpi mpi.cpp)
+  target_link_libraries(_mpi PRIVATE twiddle_mpi)
+  # An MPI from a cluster's modules is not on the loader's own path.
+  set_target_properties(_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
+# Looked for by path, since pip hides the environment's packages from an isolated build.
+find_path(XLA_INCLUDE_DIR xla/ffi/api/ffi.h HINTS "${Python_SITEARCH}/jaxlib/include")
+if(XLA_INCLUDE_DIR)
+  twiddle_python_module(_xla xla.cpp)
+  target_include_directories(_xla SYSTEM PRIVATE "${XLA_INCLUDE_DIR}")
+  # XLA's C header names members after their types, which a pedantic GCC refuses.
+  set_property(SOURCE xla.cpp PROPERTY COMPILE_OPTIONS -Wno-pedantic)
+endif()

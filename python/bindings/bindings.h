@@ -9,6 +9,7 @@ namespace nb = nanobind;
 
 void bind_arrays(nb::module_& module);
 void bind_audio(nb::module_& module);
+void bind_cost_models(nb::module_& module);
 void bind_fft(nb::module_& module);
 void bind_gpu(nb::module_& module);
 void bind_measure(nb::module_& module);

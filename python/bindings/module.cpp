@@ -42,6 +42,7 @@ NB_MODULE(_core, module) {
   module.def("get_threads", twiddle::get_threads);
   python::bind_arrays(module);
   python::bind_audio(module);
+  python::bind_cost_models(module);
   python::bind_fft(module);
   python::bind_gpu(module);
   python::bind_measure(module);

@@ -3,6 +3,8 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/string_view.h>
 
+#include "measure/case.h"
+
 namespace twiddle::python {
 
 void bind_spectral(nb::module_& module) {
@@ -17,6 +19,15 @@ void bind_spectral(nb::module_& module) {
         spectral::validate(problem);
         new (self) Problem(problem);
       });
+
+  module.def("bracket_shapes",
+             [](const std::vector<Index>& sides, const std::vector<Index>& planes) {
+               std::vector<std::vector<Index>> shapes;
+               std::ranges::transform(measure::bracket_shapes(sides, planes),
+                                      std::back_inserter(shapes), list_of);
+               return shapes;
+             });
+  module.def("check_device", [](std::string_view device) { DevicePreference{device}; });
 
   nb::class_<BracketState> plan(module, "BracketPlan");
   plan.def(nb::init<const Problem&, std::string_view>(), nb::call_guard<nb::gil_scoped_release>());

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twiddle import _core, _gpu_arrays, _host_arrays
 
@@ -57,3 +58,20 @@ def apply(
     if out is not None:
         return out
     return _gpu_arrays.like(array, result) if to_gpu else _host_arrays.like(array, result)
+
+
+def host_input(name: str, array: Any, dtype: np.dtype[Any]) -> _core.Tensor:
+    if _gpu_arrays.is_on_gpu(array):
+        raise TypeError(f"{name} is on a GPU; expected a host array")
+    return _core.Tensor(_host_arrays.read(name, array, dtype))
+
+
+def host_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if out is None:
+        return _host_arrays.empty(shape, dtype)
+    if _gpu_arrays.is_on_gpu(out):
+        raise TypeError("out is on a GPU; expected a host array")
+    result = _host_arrays.writable("out", out)
+    if result.dtype != dtype:
+        raise TypeError(f"out has dtype {result.dtype}; expected {dtype}")
+    return result

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-from twiddle import _core, _gpu_arrays, _host_arrays
+from twiddle import _core, _host_arrays
 from twiddle._arguments import dtype_from, flag, integer, integers, number
+from twiddle._arrays import host_input, host_output
 from twiddle._plan import PlanBase
 
 
@@ -21,24 +22,7 @@ class MaxGradient(NamedTuple):
     y: float
 
 
-def host_input(name: str, array: Any, dtype: np.dtype[Any]) -> _core.Tensor:
-    if _gpu_arrays.is_on_gpu(array):
-        raise TypeError(f"{name} is on a GPU; expected a host array")
-    return _core.Tensor(_host_arrays.read(name, array, dtype))
-
-
-def host_output(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    if out is None:
-        return _host_arrays.empty(shape, dtype)
-    if _gpu_arrays.is_on_gpu(out):
-        raise TypeError("out is on a GPU; expected a host array")
-    result = _host_arrays.writable("out", out)
-    if result.dtype != dtype:
-        raise TypeError(f"out has dtype {result.dtype}; expected {dtype}")
-    return result
-
-
-def _box(lengths: Any) -> tuple[float, float]:
+def box_lengths(lengths: Any) -> tuple[float, float]:
     if np.shape(lengths) != (2,):
         raise ValueError(f"lengths is {lengths!r}; expected (Ly, Lx)")
     return number("Ly", lengths[0]), number("Lx", lengths[1])
@@ -62,13 +46,15 @@ class BracketBase(PlanBase):
         self._shape = integers("shape", shape, 0)
         self._dtype = dtype_from(dtype, ("complex64", "complex128"))
         options: dict[str, Any] = {
-            "lengths": _box(lengths),
+            "lengths": box_lengths(lengths),
             "dealias": flag("dealias", dealias),
             "real": flag("real", real),
             "z_chunk": None if z_chunk is None else integer("z_chunk", z_chunk, 1),
         }
         self._arguments = {"shape": self._shape, "dtype": self._dtype.name} | options
-        self._problem = _core.BracketProblem(self._shape, self._dtype.char == "D", *options.values())
+        self._problem = _core.BracketProblem(
+            self._shape, self._dtype.char == "D", *options.values()
+        )
 
     def __call__(
         self,
@@ -89,9 +75,9 @@ class BracketBase(PlanBase):
                 raise ValueError("out is None; expected an array to accumulate into")
             inputs = host_input("phi", phi, self._dtype), host_input("g", g, self._dtype)
             result = host_output(out, self.array_shape, self._dtype)
-            settings = number("scale", scale), bool(accumulate), self._threads_for(threads)
+            factor, count = number("scale", scale), self._threads_for(threads)
             target = _core.Tensor(result)
-        self._plan.bracket(*inputs, target, *settings)
+        self._plan.bracket(*inputs, target, factor, bool(accumulate), count)
         return _host_arrays.like(g, result) if out is None else out
 
     def field(self, g: Any, out: Any = None, *, threads: int | None = None) -> Any:
@@ -108,7 +94,9 @@ class BracketBase(PlanBase):
             source, count = host_input("phi", phi, self._dtype), self._threads_for(threads)
         return MaxGradient(*self._plan.max_gradient(source, count))
 
-    def _map(self, kernel: Any, g: Any, out: Any, shape: tuple[int, ...], threads: int | None) -> Any:
+    def _map(
+        self, kernel: Any, g: Any, out: Any, shape: tuple[int, ...], threads: int | None
+    ) -> Any:
         with self._checking():
             source, count = host_input("g", g, self._dtype), self._threads_for(threads)
             result = host_output(out, shape, self._dtype)

@@ -11,16 +11,6 @@
 namespace twiddle {
 namespace {
 
-/// Fewer faults and TLB misses for a large array, where the system grants them only on request.
-void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, block, bytes) != nullptr) {
-    ::madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-#endif
-}
-
 /// Calls `body(source, target, bytes)` for runs that are contiguous on both sides.
 template <class Body>
 void for_each_run(const UntypedView& from, const UntypedView& to, const Body& body) {
@@ -42,6 +32,15 @@ void for_each_run(const UntypedView& from, const UntypedView& to, const Body& bo
 }
 
 }  // namespace
+
+void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, block, bytes) != nullptr) {
+    ::madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
 
 std::shared_ptr<std::byte> allocate_host(Index bytes) {
   // Aligned by hand: glibc reuses a freed block for malloc, but often maps fresh pages for

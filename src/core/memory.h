@@ -15,6 +15,9 @@ inline constexpr Index kAlignment = 64;
 /// Uninitialised and aligned. Throws `ErrorKind::out_of_memory` if there is no room.
 std::shared_ptr<std::byte> allocate_host(Index bytes);
 
+/// Fewer faults and TLB misses for a large array, where the system grants them only on request.
+void prefer_huge_pages(void* block, std::size_t bytes);
+
 template <class T>
 Index bytes_of(const std::vector<T>& table) {
   return static_cast<Index>(table.capacity() * sizeof(T));

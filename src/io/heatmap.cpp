@@ -74,7 +74,8 @@ std::pair<double, double> value_range(const View<const float>& values, bool is_s
 }
 
 /// Ticks up the left of the edge at `x`, or up its right.
-void draw_vertical_axis(Canvas& canvas, const HeatmapStyle& style, const Axis& axis, int x, bool on_left) {
+void draw_vertical_axis(Canvas& canvas, const HeatmapStyle& style, const Axis& axis, int x,
+                        bool on_left) {
   for (const Tick& tick : axis.ticks) {
     const int y = kTop + static_cast<int>(std::lround((1 - tick.position) * (style.height - 1)));
     canvas.fill(on_left ? x - kTickLength : x, y, kTickLength, 1, kInk);
@@ -115,7 +116,8 @@ std::string heatmap_png(const View<const float>& values, const Axis& x, const Ax
   }
 
   draw_vertical_axis(canvas, style, y, kLeft, true);
-  draw_vertical_axis(canvas, style, linear_axis(value_title, low, high, 8), bar_left + kBarWidth, false);
+  draw_vertical_axis(canvas, style, linear_axis(value_title, low, high, 8), bar_left + kBarWidth,
+                     false);
   for (const Tick& tick : x.ticks) {
     const int column = kLeft + static_cast<int>(std::lround(tick.position * (style.width - 1)));
     canvas.fill(column, bottom, 1, kTickLength, kInk);

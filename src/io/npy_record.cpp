@@ -29,8 +29,10 @@ std::string_view take(std::string_view& rest, Index bytes) {
 
 Json take_header(std::string_view& rest) {
   require(rest.starts_with(kNpyMagic), "it is not a .npy file");
-  const int version = static_cast<unsigned char>(take(rest, std::ssize(kNpyMagic) + 2)[kNpyMagic.size()]);
-  require(version >= 1 && version <= 3, "it has version {} of the .npy format; expected 1 to 3", version);
+  const int version =
+      static_cast<unsigned char>(take(rest, std::ssize(kNpyMagic) + 2)[kNpyMagic.size()]);
+  require(version >= 1 && version <= 3, "it has version {} of the .npy format; expected 1 to 3",
+          version);
   Index length = 0;
   int shift = 0;
   for (const unsigned char byte : take(rest, version == 1 ? 2 : 4))
@@ -40,12 +42,14 @@ Json take_header(std::string_view& rest) {
 
 RecordField take_field(const Json& entry, std::string_view& rest) {
   const auto code = entry.at(1).get<std::string>();
-  const std::optional<Index> size = code.size() > 2 ? parse_integer<Index>(code.substr(2)) : std::nullopt;
+  const std::optional<Index> size =
+      code.size() > 2 ? parse_integer<Index>(code.substr(2)) : std::nullopt;
   if (!size || (code[0] != '|' && code[0] != kNpyByteOrder))
     reject("a field has type {}; expected numbers or bytes in this machine's order", quote(code));
   const Shape shape(entry.size() > 2 ? entry[2].get<std::vector<Index>>() : std::vector<Index>());
   const Index item_bytes = checked_product(*size, code[1] == 'U' ? 4 : 1);
-  return {entry.at(0), code.substr(1), shape, take(rest, checked_product(shape.elements(), item_bytes))};
+  return {entry.at(0), code.substr(1), shape,
+          take(rest, checked_product(shape.elements(), item_bytes))};
 }
 
 }  // namespace

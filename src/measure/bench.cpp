@@ -18,7 +18,8 @@ struct Kernel {
 };
 
 constexpr std::array kKernels = {Kernel{"fft", fft_cases}, Kernel{"mel", mel_cases},
-                                 Kernel{"moe", moe_cases}, Kernel{"matmul", matmul_cases}};
+                                 Kernel{"bracket", bracket_cases}, Kernel{"moe", moe_cases},
+                                 Kernel{"matmul", matmul_cases}};
 
 std::vector<Case> chosen_cases(const BenchOptions& options) {
   std::vector<Case> cases;

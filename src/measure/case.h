@@ -1,6 +1,7 @@
 // What a kernel supplies to join `twiddle bench`.
 #pragma once
 
+#include <complex>
 #include <functional>
 #include <random>
 
@@ -28,8 +29,14 @@ struct Case {
 
 std::vector<Case> fft_cases(const BenchOptions& options);
 std::vector<Case> mel_cases(const BenchOptions& options);
+std::vector<Case> bracket_cases(const BenchOptions& options);
 std::vector<Case> moe_cases(const BenchOptions& options);
 std::vector<Case> matmul_cases(const BenchOptions& options);
+
+/// The usual states, or else (2, 2, side, side, planes) for each pair that fits in 512 MB.
+std::vector<Shape> bracket_shapes(const std::vector<Index>& sides,
+                                  const std::vector<Index>& planes);
+Row bracket_row(std::string kernel, const Shape& shape);
 
 /// The rows of 32 experts as real routing skews them: from 879 down to 1, with a median of 11.
 std::vector<Index> skewed_rows();
@@ -40,10 +47,16 @@ inline std::vector<Index> given_or(const std::vector<Index>& given,
 }
 
 /// Fills `values` uniformly from -1 to 1.
-inline void fill_random(std::span<float> values, Index seed) {
+template <class T>
+void fill_random(std::span<T> values, Index seed) {
   std::mt19937_64 generator(seed);
-  std::uniform_real_distribution<float> uniform(-1, 1);
-  for (float& value : values) value = uniform(generator);
+  std::uniform_real_distribution<T> uniform(-1, 1);
+  for (T& value : values) value = uniform(generator);
+}
+
+template <class T>
+void fill_random(const Array<std::complex<T>>& values, Index seed) {
+  fill_random(std::span(reinterpret_cast<T*>(values.data()), 2 * values.size()), seed);
 }
 
 }  // namespace twiddle::measure

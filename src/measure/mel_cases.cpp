@@ -37,7 +37,7 @@ double mel_error(const audio::Recipe& recipe, const View<float>& samples,
 
 Trial prepare(const audio::Recipe& recipe, Index batch, Index seed, Device device) {
   const Array<float> samples({batch, kClipSamples});
-  fill_random({samples.data(), samples.data() + samples.size()}, seed);
+  fill_random<float>({samples.data(), samples.data() + samples.size()}, seed);
   const Stopwatch planning;
   const audio::LogMel mel(recipe, device);
   const double plan_ms = planning.ms();

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "spectral/grid.h"
 #include "twiddle/audio.h"
 
 namespace twiddle::measure {
@@ -14,5 +15,10 @@ std::vector<std::complex<double>> reference_dft(std::span<const std::complex<dou
 
 /// One clip's features as [n_mels][frames], for a recipe that reflects and has no `pad_to`.
 std::vector<double> reference_log_mel(const audio::Recipe& recipe, std::span<const float> samples);
+
+/// {phi, g} of one plane. All three are [row][x].
+std::vector<std::complex<double>> reference_bracket(const spectral::Grid& grid,
+                                                    std::span<const std::complex<double>> phi,
+                                                    std::span<const std::complex<double>> g);
 
 }  // namespace twiddle::measure

@@ -23,7 +23,8 @@ class Advection final : public Model<T> {
     phi[1] = phi[plane.grid().x.points - 1] = static_cast<T>(plane.grid().points() / 2);
   }
 
-  void add_linear_terms(const Complex* /*g*/, const Complex* /*phi*/, Complex* /*rate*/) const override {}
+  void add_linear_terms(const Complex* /*g*/, const Complex* /*phi*/,
+                        Complex* /*rate*/) const override {}
 
   Diagnostics diagnose(const Complex* g) const override {
     return {.energy = plane.mean([&](const auto& k) { return dot(g[k.offset], g[k.offset]); }) / 2};
@@ -36,7 +37,8 @@ class Advection final : public Model<T> {
     double sum = 0;
     for (Index y = 0; y < size; ++y) {
       for (Index x = 0; x < size; ++x) {
-        const double exact = solution(static_cast<double>(x) * spacing, static_cast<double>(y) * spacing, time);
+        const double exact =
+            solution(static_cast<double>(x) * spacing, static_cast<double>(y) * spacing, time);
         sum += (values(y, x) - exact) * (values(y, x) - exact);
       }
     }
@@ -44,7 +46,9 @@ class Advection final : public Model<T> {
   }
 
  private:
-  static double solution(double x, double y, double time) { return std::cos(y + time * std::sin(x)); }
+  static double solution(double x, double y, double time) {
+    return std::cos(y + time * std::sin(x));
+  }
 };
 
 }  // namespace

@@ -44,7 +44,8 @@ const io::RecordField& find(const Fields& fields, std::string_view name) {
 template <class Number>
 void read_number(const Fields& fields, std::string_view name, Number& number) {
   const io::RecordField& field = find(fields, name);
-  require(field.type == kType<Number> && field.shape.rank() == 0, "its '{}' is not one {}", name, kType<Number>);
+  require(field.type == kType<Number> && field.shape.rank() == 0, "its '{}' is not one {}", name,
+          kType<Number>);
   std::memcpy(&number, field.bytes.data(), sizeof(number));
 }
 
@@ -52,17 +53,22 @@ Snapshot read_snapshot(const Fields& fields) {
   Index version = 0;
   read_number(fields, "format_version", version);
   require(version >= 1 && version <= kCheckpointFormatVersion,
-          "it has format_version {}; this twiddle reads up to {}", version, kCheckpointFormatVersion);
+          "it has format_version {}; this twiddle reads up to {}", version,
+          kCheckpointFormatVersion);
   Snapshot snapshot;
-  for_each_number(snapshot, [&](const char* name, auto& number) { read_number(fields, name, number); });
+  for_each_number(snapshot,
+                  [&](const char* name, auto& number) { read_number(fields, name, number); });
   const std::string_view model = find(fields, "model").bytes;
   snapshot.settings.model = model.substr(0, model.find('\0'));
   validate(snapshot.settings);
-  require(std::isfinite(snapshot.clock.time) && snapshot.clock.time >= 0 && snapshot.clock.step >= 0,
-          "it is at step {} and time {}; expected both from 0", snapshot.clock.step, snapshot.clock.time);
+  require(
+      std::isfinite(snapshot.clock.time) && snapshot.clock.time >= 0 && snapshot.clock.step >= 0,
+      "it is at step {} and time {}; expected both from 0", snapshot.clock.step,
+      snapshot.clock.time);
 
   const io::RecordField& state = find(fields, "state");
-  if ((state.type != "c8" && state.type != "c16") || state.shape != state_shape(snapshot.settings)) {
+  if ((state.type != "c8" && state.type != "c16") ||
+      state.shape != state_shape(snapshot.settings)) {
     reject("its state is {} of shape {}; expected c8 or c16 of shape {}", quote(state.type),
            to_string(state.shape), to_string(state_shape(snapshot.settings)));
   }
@@ -76,11 +82,14 @@ Snapshot read_snapshot(const Fields& fields) {
 void save_checkpoint(const std::filesystem::path& path, const Snapshot& snapshot) {
   Fields fields;
   const auto add = [&]<class Number>(const char* name, const Number& number) {
-    fields.push_back({name, kType<Number>, {}, {reinterpret_cast<const char*>(&number), sizeof(number)}});
+    fields.push_back(
+        {name, kType<Number>, {}, {reinterpret_cast<const char*>(&number), sizeof(number)}});
   };
   add("format_version", kCheckpointFormatVersion);
   for_each_number(snapshot, add);
-  fields.push_back({"state", snapshot.settings.is_double ? "c16" : "c8", state_shape(snapshot.settings),
+  fields.push_back({"state",
+                    snapshot.settings.is_double ? "c16" : "c8",
+                    state_shape(snapshot.settings),
                     {reinterpret_cast<const char*>(snapshot.state.data()), snapshot.state.size()}});
   const std::string& model = snapshot.settings.model;
   fields.push_back({"model", fmt::format("S{}", model.size()), {}, model});

@@ -50,7 +50,8 @@ class HasegawaWakatani final : public Model<T> {
     return {.energy = plane.mean([&](const auto& k) {
               return dot(n[k.offset], n[k.offset]) + k.inverse_k2 * dot(w[k.offset], w[k.offset]);
             }) / 2,
-            .flux = -plane.mean([&](const auto& k) { return dot(n[k.offset], along_y(potential(n, k), k)); })};
+            .flux = -plane.mean(
+                [&](const auto& k) { return dot(n[k.offset], along_y(potential(n, k), k)); })};
   }
 
   std::optional<double> error(const Complex* /*state*/, double /*time*/) const override {

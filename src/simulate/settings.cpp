@@ -29,8 +29,10 @@ void validate(const Settings& settings) {
     require(std::isfinite(value) && value >= 0, "{} is {}; expected a finite number of at least 0",
             name, value);
   }
-  for (const auto& [name, value] : {std::pair{"cfl", settings.cfl}, {"k0", settings.lowest_wave_number}})
-    require(std::isfinite(value) && value > 0, "{} is {}; expected a finite number above 0", name, value);
+  for (const auto& [name, value] :
+       {std::pair{"cfl", settings.cfl}, {"k0", settings.lowest_wave_number}})
+    require(std::isfinite(value) && value > 0, "{} is {}; expected a finite number above 0", name,
+            value);
 }
 
 }  // namespace twiddle::simulate

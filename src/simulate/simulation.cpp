@@ -23,8 +23,10 @@ class RungeKutta final : public Simulation {
   RungeKutta(const Snapshot& start, int threads)
       : settings_(start.settings),
         clock_(start.clock),
-        model_((settings_.model == kAdvection ? make_advection<T> : make_hasegawa_wakatani<T>)(settings_)),
-        bracket_({model_->traits.fields, settings_.size, settings_.size, 1}, model_->plane.options()),
+        model_((settings_.model == kAdvection ? make_advection<T>
+                                              : make_hasegawa_wakatani<T>)(settings_)),
+        bracket_({model_->traits.fields, settings_.size, settings_.size, 1},
+                 model_->plane.options()),
         workspace_(bracket_.workspace_bytes(threads)),
         options_{.threads = threads, .workspace = &workspace_},
         state_(zeros(model_->traits.fields)),
@@ -36,7 +38,11 @@ class RungeKutta final : public Simulation {
     if (start.state.empty()) {
       model_->start(state_.data());
     } else {
-      std::memcpy(state_.data(), start.state.data(), start.state.size());
+      for (Index first = 0; first < state_.size(); first += model_->plane.elements()) {
+        for (const auto& k : model_->plane.modes())
+          std::memcpy(&state_.data()[first + k.offset],
+                      &start.state[(first + k.offset) * sizeof(Complex)], sizeof(Complex));
+      }
     }
     diagnostics_ = model_->diagnose(state_.data());
   }

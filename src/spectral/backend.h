@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "core/team.h"
 #include "spectral/grid.h"
-#include "spectral/team.h"
 
 namespace twiddle::spectral {
 
@@ -14,6 +14,8 @@ struct Problem {
   Shape shape;
   bool is_double = false;
   BracketOptions options;
+
+  friend bool operator==(const Problem&, const Problem&) = default;
 
   int y_axis() const { return shape.rank() - 3; }
   Grid grid() const { return {shape[y_axis()], shape[y_axis() + 1], options}; }

@@ -21,12 +21,20 @@ if(CUDA_HEADERS)
 endif()
 
 twiddle_test_program(kernel_tests main.cpp allocations.cpp reference.cpp
-  butterfly_test.cpp fft_test.cpp gpu_test.cpp log_mel_test.cpp moe_test.cpp schedule_test.cpp)
+  bracket_test.cpp butterfly_test.cpp fft_test.cpp gpu_test.cpp log_mel_test.cpp moe_test.cpp
+  schedule_test.cpp)
+target_link_libraries(kernel_tests PRIVATE twiddle_measure)
 foreach(isa IN LISTS TWIDDLE_ISA_LIST)
   add_test(NAME kernels_${isa} COMMAND kernel_tests)
   set_tests_properties(kernels_${isa} PROPERTIES
     ENVIRONMENT "TWIDDLE_ISA=${isa};TWIDDLE_TEST_DEVICES=cpu" SKIP_RETURN_CODE 77)
 endforeach()
+
+if(TARGET twiddle_mpi)
+  twiddle_test_program(mpi_tests mpi_test.cpp)
+  target_link_libraries(mpi_tests PRIVATE twiddle_mpi)
+  add_test(NAME mpi COMMAND "${PROJECT_SOURCE_DIR}/scripts/local-ranks" 3 $<TARGET_FILE:mpi_tests>)
+endif()
 
 # The same kernel tests on each GPU back end. They fail, and never skip, if it is missing.
 twiddle_test_program(cuda_double_tests main.cpp cuda_double_test.cpp)

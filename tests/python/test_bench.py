@@ -101,3 +101,14 @@ def test_a_newer_native_report_is_refused(tmp_path, capsys):
     (tmp_path / "new.json").write_text('{"format_version": 99}')
     assert command.main(["--native", str(tmp_path / "new.json")]) == 1
     assert "format_version 99" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("program", [(COMMAND, "bench"), (sys.executable, "-m", "twiddle.bench")])
+def test_both_tools_check_the_bracket(program):
+    options = ("--n-fft", "1,15,16", "--batch", 3, "--iters", 1, "--warmup", 0, "--json", "-")
+    result = run(*program, "bracket", *options)
+    assert result.returncode == 0, result.stderr
+    rows = json.loads(result.stdout)["rows"]
+    assert {row["kernel"] for row in rows} == {"bracket", "bracket, dealias", "bracket, real"}
+    assert {tuple(row["shape"]) for row in rows} == {(2, 2, 15, 15, 3), (2, 2, 16, 16, 3)}
+    assert all(0 < row["max_err"] < 1e-6 and row["ms"] > 0 for row in rows)

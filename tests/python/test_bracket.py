@@ -69,7 +69,11 @@ def test_the_golden_state(dtype):
     for step in range(5):
         rate = b.rhs(g)
         if step in GOLDEN:
-            found = np.sum(abs(g) ** 2), np.sum(abs(b.field(g)) ** 2), np.mean(abs(rate) ** 2) ** 0.5
+            found = (
+                np.sum(abs(g) ** 2),
+                np.sum(abs(b.field(g)) ** 2),
+                np.mean(abs(rate) ** 2) ** 0.5,
+            )
             assert found == pytest.approx(GOLDEN[step], rel=1e-6 if dtype is np.complex64 else 1e-9)
         g = g + 0.005 * rate
 
@@ -95,7 +99,9 @@ def test_a_shear_flow_carries_a_wave(options):
 def test_hasegawa_mima_keeps_its_invariants_only_when_dealiased(real):
     shape = (1, 1, 24, 24, 1)
     exact = Reference(shape, dealias=True, real=real)
-    start = exact.to_modes(np.random.default_rng(0).normal(size=shape)) * exact.mask * (exact.k2 > 0)
+    start = (
+        exact.to_modes(np.random.default_rng(0).normal(size=shape)) * exact.mask * (exact.k2 > 0)
+    )
 
     def drift(dealias):
         b = Bracket(shape, complex, dealias=dealias, real=real)
@@ -120,7 +126,9 @@ def test_dealiasing_keeps_49_modes_of_12_by_12_and_ignores_the_rest(nz):
     assert np.array_equal(out, b(phi, g))
 
 
-@pytest.mark.parametrize("leading", [(), (1,), (4,), (3, 1), (2, 1, 1), (2, 1, 4), (2, 3, 4)], ids=str)
+@pytest.mark.parametrize(
+    "leading", [(), (1,), (4,), (3, 1), (2, 1, 1), (2, 1, 4), (2, 3, 4)], ids=str
+)
 @pytest.mark.parametrize("z_chunk", [None, 1, 3, 8, 40])
 def test_phi_broadcasts_in_chunks_of_any_size(leading, z_chunk):
     g, phi = random_modes((2, 3, 4, 6, 5, 11)), random_modes((*leading, 6, 5, 11), seed=1)
@@ -142,7 +150,11 @@ def test_scale_accumulate_and_any_strides(nz, options):
     b = Bracket((3, 12, 10, nz), np.complex64, **options)
     phi, g, before = random_modes((3, *b.array_shape), np.complex64)
     plain = b(phi, g)
-    for arrange in (np.array, np.asfortranarray, lambda a: np.flip(np.flip(a).repeat(2, 2))[:, :, ::2]):
+    for arrange in (
+        np.array,
+        np.asfortranarray,
+        lambda a: np.flip(np.flip(a).repeat(2, 2))[:, :, ::2],
+    ):
         out = arrange(before)
         assert b(arrange(phi), arrange(g), out, scale=-0.5, accumulate=True) is out
         assert np.array_equal(out, before - 0.5 * plain)
@@ -150,7 +162,9 @@ def test_scale_accumulate_and_any_strides(nz, options):
 
 
 @each_option
-@pytest.mark.parametrize("shape", [(2, 5, 32, 24, 20), (1, 1, 300, 250, 1), (1, 3, 64, 63, 8)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(2, 5, 32, 24, 20), (1, 1, 300, 250, 1), (1, 3, 64, 63, 8)], ids=str
+)
 def test_every_thread_count_gives_the_same_bits(shape, options):
     b = Bracket(shape, np.complex64, **options)
     g = random_modes(b.array_shape, np.complex64)

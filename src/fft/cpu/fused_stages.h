@@ -41,8 +41,11 @@ template <int kRadix, class T, class Aim, class Store>
       if constexpr (kTwiddled && j > 0) points[j] = points[j] * broadcast(twiddles[j - 1]);
     });
     points = dft<kRadix, Pack<T>>(points);
-    unroll<kRadix>([&](auto k) TWIDDLE_INLINE_LAMBDA { targets[k] = aim(b * kRadix + k, b + k * butterflies); });
-    unroll<kRadix>([&](auto k) TWIDDLE_INLINE_LAMBDA { store(b * kRadix + k, targets[k], points[k]); });
+    unroll<kRadix>([&](auto k) TWIDDLE_INLINE_LAMBDA {
+      targets[k] = aim(b * kRadix + k, b + k * butterflies);
+    });
+    unroll<kRadix>([&](auto k)
+                       TWIDDLE_INLINE_LAMBDA { store(b * kRadix + k, targets[k], points[k]); });
   };
   for (Index b = 0; b < untwiddled; ++b) butterfly(b, std::false_type());
   for (Index b = untwiddled; b < butterflies; ++b, twiddles += kRadix - 1)
@@ -51,21 +54,23 @@ template <int kRadix, class T, class Aim, class Store>
 
 template <int kRadix, bool kInverse, class T>
 void first_stage_from_runs(const Tables<T>& tables, const T* from, Index stride, T* tile) {
-  first_stage<kRadix>(tables.schedule.length, tile, [=, points = tables.point_in_slot.data()](Index slot) TWIDDLE_INLINE_LAMBDA {
-    ComplexPack<T> value = load_run(from + points[slot] * 2 * stride);
-    if constexpr (kInverse) value = swapped(value);
-    return value;
-  });
+  first_stage<kRadix>(tables.schedule.length, tile,
+                      [=, points = tables.point_in_slot.data()](Index slot) TWIDDLE_INLINE_LAMBDA {
+                        ComplexPack<T> value = load_run(from + points[slot] * 2 * stride);
+                        if constexpr (kInverse) value = swapped(value);
+                        return value;
+                      });
 }
 
 /// For a length with one prime, whose bins come out in order.
 template <int kRadix, bool kInverse, class T>
 void last_stage_to_runs(const StageTables<T>& stage, T scale, const T* tile, T* to, Index stride) {
-  last_stage<kRadix>(stage, tile, [](Index /*turn*/, Index slot) TWIDDLE_INLINE_LAMBDA { return slot; },
-    [=](Index /*turn*/, Index bin, ComplexPack<T> value) TWIDDLE_INLINE_LAMBDA {
-    if constexpr (kInverse) value = scaled(swapped(value), Pack<T>::constant(scale));
-    simd::store_interleaved(value.re, value.im, to + bin * 2 * stride);
-  });
+  last_stage<kRadix>(
+      stage, tile, [](Index /*turn*/, Index slot) TWIDDLE_INLINE_LAMBDA { return slot; },
+      [=](Index /*turn*/, Index bin, ComplexPack<T> value) TWIDDLE_INLINE_LAMBDA {
+        if constexpr (kInverse) value = scaled(swapped(value), Pack<T>::constant(scale));
+        simd::store_interleaved(value.re, value.im, to + bin * 2 * stride);
+      });
 }
 
 /// Transforms the runs that lie `stride` elements apart into `tile`. Returns false, having done

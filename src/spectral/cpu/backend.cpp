@@ -75,8 +75,7 @@ class CpuBackend final : public Backend {
     const Batch fields = items_of(phi.layout);
     MaxGradient largest;
     for_each_chunk(fields.items(), [&](const Chunk& chunk) {
-      differentiate(call, chunk, typed<const Complex>(phi), fields, 0,
-                    1 / grid_.points());
+      differentiate(call, chunk, typed<const Complex>(phi), fields, 0, 1 / grid_.points());
       for (Index i = 0; i < chunk.stacks(); ++i) {
         raise_to_largest(largest, call.gradients + i * gradient_scalars(),
                          pipeline_.columns().size(), grid_.y, schedule_.lanes);
@@ -86,7 +85,8 @@ class CpuBackend final : public Backend {
   }
 
   Index workspace_bytes(int threads) const override {
-    return Arena::bytes<T>(chunk_gradient_scalars()) + Arena::bytes<Complex>(chunk_field_elements()) +
+    return Arena::bytes<T>(chunk_gradient_scalars()) +
+           Arena::bytes<Complex>(chunk_field_elements()) +
            pipeline_.scratch_bytes(threads_for(threads));
   }
 
@@ -162,7 +162,8 @@ class CpuBackend final : public Backend {
     parallel_for(items.items(), threads, [&](Index item, int /*slot*/) {
       for (Index y = 0; y < rows_.size(); ++y) {
         if (grid_.y.keeps(rows_.begin + y)) continue;
-        Complex* const first = out.data() + items.offsets(item).in + y * out.strides()[problem_.y_axis()];
+        Complex* const first =
+            out.data() + items.offsets(item).in + y * out.strides()[problem_.y_axis()];
         clear_on_host(View(first, row));
       }
     });
@@ -183,8 +184,9 @@ class CpuBackend final : public Backend {
 
   Index gradient_scalars() const { return schedule_.gradient_slots * 2 * schedule_.lanes; }
   Index chunk_gradient_scalars() const {
-    return checked_product(gradient_scalars(), schedule_.chunk_fields *
-           ceil_div(schedule_.chunk_planes, schedule_.stack_planes()));
+    return checked_product(
+        gradient_scalars(),
+        schedule_.chunk_fields * ceil_div(schedule_.chunk_planes, schedule_.stack_planes()));
   }
   Index chunk_field_elements() const {
     return problem_.shape.rank() == 5 ? rows_.size() * grid_.x.points * schedule_.chunk_planes : 0;

@@ -35,9 +35,8 @@ TWIDDLE_INLINE void start_real_column(const AxisTables<T>& axis, MixedColumns<T>
     const ComplexPack<T> plain = load_slot(slot);
     const ComplexPack<T> along_x = load_slot(slot + column.slope_offset);
     const auto slope = Pack<T>::constant(mode.slope);
-    return ComplexPack<T>{
-        neg_mul_add(slope, plain.im, along_x.re) * Pack<T>::constant(mode.side),
-        mul_add(slope, plain.re, along_x.im)};
+    return ComplexPack<T>{neg_mul_add(slope, plain.im, along_x.re) * Pack<T>::constant(mode.side),
+                          mul_add(slope, plain.re, along_x.im)};
   });
 }
 
@@ -53,9 +52,10 @@ void differentiate_columns(const PlaneTables<T>& tables, MixedColumns<T> from, R
   const AxisTables<T>& axis = tables.y;
   const Index line = axis.fft.schedule.length * kSlot<T>;
   const auto finish = [&](T* to) TWIDDLE_INLINE_LAMBDA {
-    finish_line(axis, work, true, axis.stores.data(), [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-      store_slot(scaled(swapped(bin), Pack<T>::constant(factor)), to + turn * kSlot<T>);
-    });
+    finish_line(axis, work, true, axis.stores.data(),
+                [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                  store_slot(scaled(swapped(bin), Pack<T>::constant(factor)), to + turn * kSlot<T>);
+                });
   };
   for (Index c = columns.begin; c < columns.end; ++c) {
     const MixedColumns<T> column = column_of(from, c);
@@ -74,8 +74,9 @@ void differentiate_columns(const PlaneTables<T>& tables, MixedColumns<T> from, R
 /// Starts the forward transform of a line whose points lie in the order in which they were stored.
 template <class T>
 TWIDDLE_INLINE void start_product(const AxisTables<T>& axis, const T* product, T* tile) {
-  start_line(axis, tile, [product, turns = axis.turn_of_load.data()](Index turn)
-                             TWIDDLE_INLINE_LAMBDA { return load_slot(product + turns[turn] * kSlot<T>); });
+  start_line(axis, tile,
+             [product, turns = axis.turn_of_load.data()](Index turn)
+                 TWIDDLE_INLINE_LAMBDA { return load_slot(product + turns[turn] * kSlot<T>); });
 }
 
 template <class T>
@@ -100,14 +101,16 @@ void multiply_complex_columns(const AxisTables<T>& axis, MixedColumns<T> from, R
                 [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
                   const Index at = turn * kSlot<T>;
                   simd::prefetch(phi_y + at, kAhead * kSlot<T>);
-                  store_slot(neg_mul_add(swapped(bin), load_slot(phi_y + at), load_slot(product + at)),
-                             product + at);
+                  store_slot(
+                      neg_mul_add(swapped(bin), load_slot(phi_y + at), load_slot(product + at)),
+                      product + at);
                 });
     start_product(axis, product, tile);
     finish_line(axis, tile, true, axis.stores.data(),
-                [out = column_of(to, c)](Index /*turn*/, Index row, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                  if (row >= 0) store_slot(bin, out.data + row * out.row_step);
-                });
+                [out = column_of(to, c)](Index /*turn*/, Index row, const ComplexPack<T>& bin)
+                    TWIDDLE_INLINE_LAMBDA {
+                      if (row >= 0) store_slot(bin, out.data + row * out.row_step);
+                    });
   }
 }
 
@@ -124,14 +127,15 @@ void multiply_real_columns(const AxisTables<T>& axis, MixedColumns<T> from, Rang
     for (const int part : {0, 1}) {
       const Index c = part == 0 ? first : second;
       start_real_column(axis, column_of(from, c), tile);
-      finish_line(axis, tile, true, axis.stores.data(),
-                  [phi = gradients + c * length * kSlot<T>, half = product + part * Pack<T>::kLanes](
-                      Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                    const Index at = turn * kSlot<T>;
-                    simd::prefetch(phi + at, kAhead * kSlot<T>);
-                    const auto [phi_x, phi_y] = load_slot(phi + at);
-                    neg_mul_add(phi_y, bin.im, phi_x * bin.re).store(half + at);
-                  });
+      finish_line(
+          axis, tile, true, axis.stores.data(),
+          [phi = gradients + c * length * kSlot<T>, half = product + part * Pack<T>::kLanes](
+              Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+            const Index at = turn * kSlot<T>;
+            simd::prefetch(phi + at, kAhead * kSlot<T>);
+            const auto [phi_x, phi_y] = load_slot(phi + at);
+            neg_mul_add(phi_y, bin.im, phi_x * bin.re).store(half + at);
+          });
     }
     start_product(axis, product, tile);
     fft::run_stages(axis.fft, tile, axis.fused_with_load());

@@ -55,9 +55,10 @@ void solve_field(const Grid& grid, Index first_row, const View<const std::comple
     };
     std::array<T, 2 * kStrip> weights;
     const auto add_along = [&](int axis, Index x, Index z, Index count) {
-      add_up<T>({reinterpret_cast<const T*>(&g(0, 0, y, x, planes.begin + z)), 2 * g.strides()[2 + axis]},
-                g.shape()[0], 2 * g.strides()[0], weights.data(),
-                {reinterpret_cast<T*>(&phi(y, x, z)), 2 * phi.strides()[axis]}, count);
+      add_up<T>(
+          {reinterpret_cast<const T*>(&g(0, 0, y, x, planes.begin + z)), 2 * g.strides()[2 + axis]},
+          g.shape()[0], 2 * g.strides()[0], weights.data(),
+          {reinterpret_cast<T*>(&phi(y, x, z)), 2 * phi.strides()[axis]}, count);
     };
     if (nz >= 4) {
       for (int x = 0; x < nx; ++x) {

@@ -42,9 +42,8 @@ TWIDDLE_INLINE void transpose_pairs(const From& from_row, const To& to_row) {
     square[i] = Pairs::load(reinterpret_cast<const double*>(from_row(i)));
   });
   square = simd::transpose<double>(square);
-  unroll<Pairs::kLanes>([&](auto i) TWIDDLE_INLINE_LAMBDA {
-    square[i].store(reinterpret_cast<double*>(to_row(i)));
-  });
+  unroll<Pairs::kLanes>(
+      [&](auto i) TWIDDLE_INLINE_LAMBDA { square[i].store(reinterpret_cast<double*>(to_row(i))); });
 }
 
 enum class Way { gather, scatter };
@@ -54,25 +53,28 @@ template <Way kWay, class Line, class Run>
 void copy_runs(const Lines<Line>& given, Run* runs, Index length) {
   constexpr int kLanes = Lines<Line>::kLanes;
   const Lines<Line> lines = given;
-  const auto directed = [](const auto& move, const auto& line, const auto& run) TWIDDLE_INLINE_LAMBDA {
-    if constexpr (kWay == Way::gather) {
-      move(line, run);
-    } else {
-      move(run, line);
-    }
-  };
+  const auto directed = [](const auto& move, const auto& line, const auto& run)
+                            TWIDDLE_INLINE_LAMBDA {
+                              if constexpr (kWay == Way::gather) {
+                                move(line, run);
+                              } else {
+                                move(run, line);
+                              }
+                            };
   Index x = 0;
   for (; sizeof(Run) == 4 && lines.step == 2 && x + kLanes / 2 <= length; x += kLanes / 2) {
     unroll<2>([&](auto half) TWIDDLE_INLINE_LAMBDA {
       constexpr int kFirst = half * kLanes / 2;
-      directed([](const auto& from, const auto& to) TWIDDLE_INLINE_LAMBDA { transpose_pairs(from, to); },
+      directed([](const auto& from, const auto& to)
+                   TWIDDLE_INLINE_LAMBDA { transpose_pairs(from, to); },
                [&](int i) TWIDDLE_INLINE_LAMBDA { return lines.starts[kFirst + i] + 2 * x; },
                [&](int i) TWIDDLE_INLINE_LAMBDA { return runs + 2 * ((x + i) * kLanes + kFirst); });
     });
   }
   for (; x < length; ++x) {
     unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
-      directed([](const auto* from, auto* to) TWIDDLE_INLINE_LAMBDA { std::memcpy(to, from, 2 * sizeof(Run)); },
+      directed([](const auto* from, auto* to)
+                   TWIDDLE_INLINE_LAMBDA { std::memcpy(to, from, 2 * sizeof(Run)); },
                lines.starts[lane] + x * lines.step, runs + 2 * (x * kLanes + lane));
     });
   }

@@ -25,11 +25,15 @@ template <class T>
 void raise_to_largest(MaxGradient& largest, const T* gradients, Index columns, const GridAxis& y,
                       Index lanes) {
   const auto part = [](const T* at) -> double { return *at; };
-  const auto square = [&](const T* at) { return part(at) * part(at) + part(at + lanes) * part(at + lanes); };
+  const auto square = [&](const T* at) {
+    return part(at) * part(at) + part(at + lanes) * part(at + lanes);
+  };
   const auto largest_in = [&](Index column, Index axis) {
     const Index line = y.points * 2 * lanes;
-    return y.real ? largest_magnitude(gradients + column * line + axis * lanes, y.points, lanes, part)
-                  : std::sqrt(largest_magnitude(gradients + (2 * column + axis) * line, y.points, lanes, square));
+    return y.real
+               ? largest_magnitude(gradients + column * line + axis * lanes, y.points, lanes, part)
+               : std::sqrt(largest_magnitude(gradients + (2 * column + axis) * line, y.points,
+                                             lanes, square));
   };
   for (Index column = 0; column < columns; ++column)
     largest = {larger(largest.x, largest_in(column, 0)), larger(largest.y, largest_in(column, 1))};

@@ -24,7 +24,8 @@ template <class T, class Load>
 TWIDDLE_INLINE void start_line(const AxisTables<T>& axis, T* tile, const Load& load) {
   const Index length = axis.length();
   unroll<kFirstRadices.size()>([&](auto i) TWIDDLE_INLINE_LAMBDA {
-    if (axis.first_radix == kFirstRadices[i]) fft::first_stage<kFirstRadices[i]>(length, tile, load);
+    if (axis.first_radix == kFirstRadices[i])
+      fft::first_stage<kFirstRadices[i]>(length, tile, load);
   });
   if (axis.first_radix > 1) return;
   const fft::Tile<T> points(axis.fft, tile);
@@ -39,14 +40,16 @@ TWIDDLE_INLINE void finish_line(const AxisTables<T>& axis, T* tile, bool is_star
   const int first = is_started ? axis.fused_with_load() : 0;
   const int last = axis.last_radix > 1 ? 1 : 0;
   if (std::ssize(axis.fft.stages) > first + last) fft::run_stages(axis.fft, tile, first, last);
-  const auto aim = [targets](Index turn, Index /*slot*/) TWIDDLE_INLINE_LAMBDA { return targets[turn]; };
+  const auto aim = [targets](Index turn, Index /*slot*/)
+                       TWIDDLE_INLINE_LAMBDA { return targets[turn]; };
   unroll<kLastRadices.size()>([&](auto i) TWIDDLE_INLINE_LAMBDA {
     if (axis.last_radix == kLastRadices[i])
       fft::last_stage<kLastRadices[i]>(axis.fft.stages.back(), tile, aim, store);
   });
   if (axis.last_radix > 1) return;
   const fft::Tile<T> bins(axis.fft, tile);
-  for (Index turn = 0, n = axis.length(); turn < n; ++turn) store(turn, targets[turn], bins.bin(turn));
+  for (Index turn = 0, n = axis.length(); turn < n; ++turn)
+    store(turn, targets[turn], bins.bin(turn));
 }
 
 }  // namespace twiddle::spectral::inline TWIDDLE_TARGET

@@ -1,6 +1,6 @@
-// A rank holds the mixed rows of its own columns as [row][stack][field][column]. Its rows of another
-// rank's columns wait in an outbox in the same order, so each message is one run of memory, and
-// nothing is packed.
+// A rank holds the mixed rows of its own columns as [row][stack][field][column]. Its rows of
+// another rank's columns wait in an outbox in the same order, so each message is one run of memory,
+// and nothing is packed.
 #include "spectral/cpu/pipeline.h"
 
 #include "core/parallel.h"
@@ -13,7 +13,8 @@ namespace {
 template <class Body>
 void for_each_strip(Index stacks, Index extent, Index grain, int threads, const Body& body) {
   const Index grains = ceil_div(extent, grain);
-  const Index strips = std::min(grains, threads == 1 ? 1 : ceil_div(threads * kTasksPerThread, stacks));
+  const Index strips =
+      std::min(grains, threads == 1 ? 1 : ceil_div(threads * kTasksPerThread, stacks));
   parallel_for(stacks * strips, threads, [&](Index task, int slot) {
     const Range strip = share_of(grains, strips, task % strips);
     body(task / strips, Range{strip.begin * grain, std::min(strip.end * grain, extent)}, slot);
@@ -92,7 +93,8 @@ void Pipeline<T>::sweep(const Job<T>& job, Index count, Index together, Stacks s
   std::byte* const work = scratch;
   std::byte* const buffers = scratch + threads * work_bytes();
   const Index most_tasks = 4 * kTasksPerThread * threads;
-  if (schedule_.has_private_stacks && (count % threads == 0 || count >= kTasksPerThread * threads)) {
+  if (schedule_.has_private_stacks &&
+      (count % threads == 0 || count >= kTasksPerThread * threads)) {
     const Index run = count / together >= most_tasks / 2 ? together : 1;
     const Index tasks = std::min(count / run, most_tasks);
     parallel_for(tasks, threads, [&](Index task, int slot) {
@@ -123,12 +125,13 @@ void Pipeline<T>::run_round(const Job<T>& job, Range round, Stacks stacks, int t
   };
   const auto for_each_row = [&](const Mixed& mixed, const auto& pass) {
     const Index grain = schedule_.has_lanes_along_z ? 1 : schedule_.lanes;
-    for_each_strip(count, std::ssize(own_rows_), grain, threads, [&](Index i, Range rows, int slot) {
-      pass(stacks(round.begin + i), std::span(own_rows_).subspan(rows.begin, rows.size()),
-           MixedRows<T>{mixed.data + i * mixed.stack_step + rows.begin * mixed.row_step,
-                        mixed.row_step, buffers.column_offsets, width},
-           work_of(slot));
-    });
+    for_each_strip(
+        count, std::ssize(own_rows_), grain, threads, [&](Index i, Range rows, int slot) {
+          pass(stacks(round.begin + i), std::span(own_rows_).subspan(rows.begin, rows.size()),
+               MixedRows<T>{mixed.data + i * mixed.stack_step + rows.begin * mixed.row_step,
+                            mixed.row_step, buffers.column_offsets, width},
+               work_of(slot));
+        });
   };
 
   aim_columns(opened, buffers);
@@ -159,9 +162,10 @@ template <class T>
 void Pipeline<T>::aim_columns(const Mixed& mixed, const Buffers& buffers) const {
   T* outbox = buffers.outbox;
   for (int rank = 0; rank < team_.ranks(); ++rank) {
-    const Index first = rank == team_.rank()
-                            ? kept_rows_[rank].begin * mixed.row_step
-                            : std::exchange(outbox, outbox + std::ssize(own_rows_) * mixed.row_step) - mixed.data;
+    const Index first =
+        rank == team_.rank()
+            ? kept_rows_[rank].begin * mixed.row_step
+            : std::exchange(outbox, outbox + std::ssize(own_rows_) * mixed.row_step) - mixed.data;
     const Range columns = columns_of(rank);
     for (Index c = 0; c < columns.size(); ++c)
       buffers.column_offsets[columns.begin + c] = first + c * slot_;
@@ -175,8 +179,9 @@ void Pipeline<T>::transpose(const Mixed& mixed, const Buffers& buffers, bool to_
     if (peer == team_.rank()) continue;
     const std::span own_rows(buffers.outbox + (peer - (peer > team_.rank())) * own_scalars,
                              columns_of(peer).size() > 0 ? own_scalars : 0);
-    const std::span own_columns(mixed.data + kept_rows_[peer].begin * mixed.row_step,
-                                columns().size() > 0 ? kept_rows_[peer].size() * mixed.row_step : 0);
+    const std::span own_columns(
+        mixed.data + kept_rows_[peer].begin * mixed.row_step,
+        columns().size() > 0 ? kept_rows_[peer].size() * mixed.row_step : 0);
     team_.receive(peer, std::as_writable_bytes(to_columns ? own_columns : own_rows));
     team_.send(peer, std::as_bytes(to_columns ? own_rows : own_columns));
   }

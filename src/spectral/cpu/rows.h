@@ -23,9 +23,8 @@ void transpose_to_rows(const AxisTables<T>& axis, const T* tile, Index count, Mi
     });
     for (const Index part : {0, kLanes}) {
       simd::Square<T> square;
-      unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA {
-        square[j] = Pack<T>::load(sources[j] + part);
-      });
+      unroll<kLanes>([&](auto j)
+                         TWIDDLE_INLINE_LAMBDA { square[j] = Pack<T>::load(sources[j] + part); });
       square = simd::transpose<T>(square);
       unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
         constexpr int kRow = simd::interleaved_element<T>(lane);
@@ -114,11 +113,13 @@ void close_rows(const PlaneTables<T>& tables, MixedRows<T> from, std::span<const
   for (Index i = 0; i < std::ssize(rows); i += together, from.data += together * from.row_step) {
     const Lines<T> lines(to, rows.subspan(i), tables.has_lanes_along_z);
     if (tables.has_lanes_along_z) {
-      start_line(axis, tile, [from, next = from.data + from.row_step, columns = axis.turn_of_load.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
-        const Index offset = from.column_offsets[columns[turn]];
-        simd::prefetch(next, turn * kSlot<T>);
-        return load_slot(from.data + offset);
-      });
+      start_line(axis, tile,
+                 [from, next = from.data + from.row_step,
+                  columns = axis.turn_of_load.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
+                   const Index offset = from.column_offsets[columns[turn]];
+                   simd::prefetch(next, turn * kSlot<T>);
+                   return load_slot(from.data + offset);
+                 });
     } else {
       transpose_from_rows(axis, from, lines.count, tile);
     }

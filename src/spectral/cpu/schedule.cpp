@@ -12,8 +12,6 @@ constexpr Index kMegabyte = Index{1} << 20;
 /// this size, a stack's two half-transformed fields must also be a small part of the state.
 constexpr Index kSmallStackBytes = 3 * kMegabyte;
 constexpr Index kChunkBytes = 6 * kMegabyte;
-/// Enough to hide the latency of an exchange.
-constexpr Index kRoundBytes = kMegabyte / 2;
 
 }  // namespace
 
@@ -29,7 +27,8 @@ Schedule make_schedule(const Problem& problem, Index lanes, int ranks) {
 
   Schedule schedule{};
   schedule.lanes = lanes;
-  const bool is_affordable = stack_bytes(grid.x.points) <= kSmallStackBytes || problem.items() * nz >= 8 * lanes;
+  const bool is_affordable =
+      stack_bytes(grid.x.points) <= kSmallStackBytes || problem.items() * nz >= 8 * lanes;
   schedule.has_lanes_along_z = 4 * fitted >= 3 * round_up(fitted, lanes) && is_affordable;
   schedule.columns = schedule.has_lanes_along_z ? grid.x.points : ceil_div(grid.x.points, lanes);
   schedule.own_columns = ceil_div(schedule.columns, ranks);
@@ -42,7 +41,7 @@ Schedule make_schedule(const Problem& problem, Index lanes, int ranks) {
   schedule.chunk_fields = std::max<Index>(std::min(fields, problem.items()), 1);
 
   const Index bytes = stack_bytes(schedule.columns);
-  schedule.stacks_per_round = ranks == 1 ? 1 : std::max<Index>(kRoundBytes / bytes, 1);
+  schedule.stacks_per_round = ranks == 1 ? 1 : std::max<Index>(round_bytes(ranks) / bytes, 1);
   schedule.has_private_stacks = ranks == 1 && bytes <= kSmallStackBytes;
   return schedule;
 }

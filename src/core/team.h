@@ -5,9 +5,9 @@
 
 #include "core/range.h"
 
-namespace twiddle::spectral {
+namespace twiddle {
 
-/// The processes among which each plane is split by rows. This base is a process on its own.
+/// The processes among which an array is split. This base is a process on its own.
 class Team {
  public:
   virtual ~Team() = default;
@@ -29,4 +29,10 @@ class Team {
   }
 };
 
-}  // namespace twiddle::spectral
+/// About how much a rank should bring to one exchange: little enough to stay in cache, unless the
+/// messages would then be too short to hide their latency.
+constexpr Index round_bytes(int ranks) {
+  return std::clamp(Index{ranks} << 14, Index{1} << 19, Index{1} << 23);
+}
+
+}  // namespace twiddle

@@ -1,0 +1,33 @@
+from twiddle import _core
+
+_Box = tuple[list[int], list[int]]
+
+class BracketPlan(_core.BracketPlan):
+    def __init__(
+        self, communicator: int, problem: _core.BracketProblem, split: int, device: str, /
+    ) -> None: ...
+    def sum_of_squares(self, x: _core.Tensor, /) -> float: ...
+    @property
+    def local(self) -> _Box: ...
+    @property
+    def split(self) -> str: ...
+
+class FftPlan:
+    def __init__(
+        self,
+        communicator: int,
+        shape: tuple[int, ...],
+        is_real: bool,
+        is_double: bool,
+        transposed: bool,
+        /,
+    ) -> None: ...
+    def run(self, forward: bool, x: _core.Tensor, out: _core.Tensor, threads: int, /) -> None: ...
+    @property
+    def local(self) -> _Box: ...
+    @property
+    def local_spectrum(self) -> _Box: ...
+    @property
+    def spectrum_shape(self) -> list[int]: ...
+
+def measure_link(communicator: int, /) -> tuple[float, float]: ...

@@ -1,0 +1,82 @@
+"""The Poisson bracket on each rank's part of a state."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex
+
+from numpy.typing import DTypeLike
+
+from twiddle import _core
+from twiddle._arguments import choice
+from twiddle._arrays import host_input
+from twiddle._bracket import BracketBase
+from twiddle.distributed._ranks import require_mpi, slices, together
+
+if TYPE_CHECKING:
+    from twiddle import _mpi
+
+_SPLITS = ("auto", "z", "pencil")
+
+
+class Bracket(BracketBase):
+    """`twiddle.spectral.Bracket` on this rank's `local` part of each array::
+
+        b = Bracket(MPI.COMM_WORLD, shape, np.complex64, dealias=True)
+        rate = b.rhs(g[b.local])
+
+    Split "z" gives each rank whole planes, "pencil" some rows of every plane, and "auto" asks the
+    cost models. Every call is collective, and an error on one rank is raised on all. Each rank
+    has one thread unless `threads` says otherwise.
+    """
+
+    _plan: _mpi.BracketPlan
+
+    def __init__(
+        self,
+        comm: Any,
+        shape: Iterable[SupportsIndex],
+        dtype: DTypeLike,
+        split: str = "auto",
+        *,
+        lengths: tuple[float, float] = (2 * math.pi, 2 * math.pi),
+        dealias: bool = False,
+        real: bool = False,
+        z_chunk: int | None = None,
+        threads: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        require_mpi(comm)
+        from twiddle import _mpi
+
+        self._comm = comm
+        with together(comm):
+            super().__init__(shape, dtype, lengths, dealias, real, z_chunk, threads, device)
+            _core.check_device(self._preference)
+            route = _SPLITS.index(choice("split", split, _SPLITS))
+        self._plan = _mpi.BracketPlan(comm.py2f(), self._problem, route, self._preference)
+        self._arguments["split"] = self.split
+
+    @property
+    def local(self) -> tuple[slice, ...]:
+        """This rank's part of g. The last three slices are its part of phi."""
+        return slices(self._plan.local)
+
+    @property
+    def split(self) -> str:
+        """The route: "z" or "pencil"."""
+        return self._plan.split
+
+    def sum_of_squares(self, x: Any) -> float:
+        """The sum of |x|^2 over all the ranks' arrays, taken in double."""
+        with self._checking():
+            source = host_input("x", x, self._dtype)
+        return self._plan.sum_of_squares(source)
+
+    def _checking(self) -> contextlib.AbstractContextManager[None]:
+        return together(self._comm)
+
+    def __getstate__(self) -> NoReturn:
+        raise TypeError("a distributed plan belongs to its communicator, and cannot be pickled")

@@ -1,0 +1,35 @@
+"""Whether one route's result is another's."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from twiddle import _host_arrays
+from twiddle._arguments import number
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    max_abs: float
+    max_rel: float
+    """The largest |error| / max(|reference|, atol)."""
+    passed: bool
+    """Whether either is within its limit. A NaN never is."""
+
+
+def compare(reference: Any, candidate: Any, atol: float, rtol: float) -> Comparison:
+    """The largest errors of `candidate`, taken in double. Different shapes give infinities."""
+    for name, limit in (("atol", atol), ("rtol", rtol)):
+        if not number(name, limit) >= 0:
+            raise ValueError(f"{name} is {limit}; expected at least 0")
+    expected = _host_arrays.read("reference", reference, np.dtype(np.complex128))
+    actual = _host_arrays.read("candidate", candidate, np.dtype(np.complex128))
+    if expected.shape != actual.shape:
+        return Comparison(math.inf, math.inf, passed=False)
+    with np.errstate(all="ignore"):
+        errors = np.abs(actual - expected)
+        relative = np.where(errors == 0, 0, errors / np.maximum(np.abs(expected), atol))
+    max_abs, max_rel = float(errors.max(initial=0)), float(relative.max(initial=0))
+    return Comparison(max_abs, max_rel, passed=bool(max_abs <= atol or max_rel <= rtol))

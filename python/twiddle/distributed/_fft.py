@@ -1,0 +1,88 @@
+"""A transform over all the axes of an array that is split among ranks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from twiddle import _core, _host_arrays
+from twiddle._arguments import dtype_from, flag, integers, thread_option
+from twiddle._arrays import host_input, host_output
+from twiddle.distributed._ranks import require_mpi, slices, together
+
+
+class FFT:
+    """`numpy.fft.fftn`, or `rfftn` for a real `dtype`, of a 2-D or 3-D signal split on axis 0::
+
+        f = FFT(MPI.COMM_WORLD, x.shape, x.dtype)
+        f.forward(x[f.local])  # np.fft.fftn(x)[f.local_spectrum]
+
+    With `transposed`, the spectrum stays split on axis 1, which saves one of two exchanges. Its
+    axes keep their order. Every call is collective, and an error on one rank is raised on all.
+    """
+
+    def __init__(
+        self,
+        comm: Any,
+        shape: Iterable[SupportsIndex],
+        dtype: DTypeLike,
+        *,
+        transposed: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        require_mpi(comm)
+        from twiddle import _mpi
+
+        self._comm = comm
+        with together(comm):
+            self._shape = integers("shape", shape, 1)
+            if len(self._shape) not in (2, 3):
+                raise ValueError(f"shape is {self._shape}; expected two or three extents")
+            self._dtype = dtype_from(dtype, ("float32", "float64", "complex64", "complex128"))
+            self._threads = thread_option(threads)
+            kind = self._dtype.kind == "f", self._dtype.char in "dD", flag("transposed", transposed)
+        self._plan = _mpi.FftPlan(comm.py2f(), self._shape, *kind)
+
+    def forward(self, x: Any, out: Any = None) -> Any:
+        """From this rank's part of the signal to its part of the spectrum."""
+        return self._run(True, "x", x, out)
+
+    def inverse(self, y: Any, out: Any = None) -> Any:
+        """The way back, which carries the 1 / n."""
+        return self._run(False, "y", y, out)
+
+    def _run(self, forward: bool, name: str, array: Any, out: Any) -> Any:
+        bins = np.result_type(self._dtype, np.complex64)
+        _, shape = self._plan.local_spectrum if forward else self._plan.local
+        with together(self._comm):
+            source = host_input(name, array, self._dtype if forward else bins)
+            result = host_output(out, tuple(shape), bins if forward else self._dtype)
+            target = _core.Tensor(result)
+        self._plan.run(forward, source, target, self._threads)
+        return _host_arrays.like(array, result) if out is None else out
+
+    @property
+    def local(self) -> tuple[slice, ...]:
+        """This rank's part of the signal."""
+        return slices(self._plan.local)
+
+    @property
+    def local_spectrum(self) -> tuple[slice, ...]:
+        return slices(self._plan.local_spectrum)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The whole signal's."""
+        return self._shape
+
+    @property
+    def spectrum_shape(self) -> tuple[int, ...]:
+        return tuple(self._plan.spectrum_shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The signal's."""
+        return self._dtype

@@ -1,0 +1,78 @@
+// The typed faces of `BracketState` and `FftState`.
+#include "distributed/mpi/bracket_state.h"
+#include "distributed/mpi/fft_state.h"
+
+namespace twiddle::distributed {
+
+template <class T>
+Bracket<T>::Bracket(Communicator communicator, const Shape& shape, Split split,
+                    const spectral::BracketOptions& options, const DevicePreference& device)
+    : state_(std::make_shared<detail::BracketState>(
+          communicator, spectral::Problem{shape, std::is_same_v<T, std::complex<double>>, options},
+          split, device)) {}
+
+template <class T>
+void Bracket<T>::run(const View<const T>& phi, const View<const T>& g, const View<T>& out,
+                     const spectral::Update& update, int threads) {
+  state_->bracket({phi, g, out, update}, {.threads = threads});
+}
+template <class T>
+void Bracket<T>::field(const View<const T>& g, const View<T>& phi, int threads) {
+  state_->field(g, phi, {.threads = threads});
+}
+template <class T>
+void Bracket<T>::rhs(const View<const T>& g, const View<T>& out, int threads) {
+  state_->bracket(spectral::detail::rhs_operands(g, out), {.threads = threads});
+}
+template <class T>
+spectral::MaxGradient Bracket<T>::max_gradient(const View<const T>& phi, int threads) {
+  return state_->max_gradient(phi, {.threads = threads});
+}
+template <class T>
+double Bracket<T>::sum_of_squares(const View<const T>& x) {
+  return state_->sum_of_squares(x);
+}
+template <class T>
+const Box& Bracket<T>::local() const {
+  return state_->local();
+}
+template <class T>
+Split Bracket<T>::split() const {
+  return state_->split();
+}
+
+template <class T>
+Fft<T>::Fft(Communicator communicator, const Shape& shape, bool transposed)
+    : state_(std::make_shared<detail::FftState>(communicator, shape, std::is_floating_point_v<T>,
+                                                std::is_same_v<Bin, std::complex<double>>,
+                                                transposed)) {}
+
+template <class T>
+void Fft<T>::forward(const View<const T>& signal, const View<Bin>& spectrum, int threads) {
+  state_->run(fft::Direction::forward, signal, spectrum, threads);
+}
+template <class T>
+void Fft<T>::inverse(const View<const Bin>& spectrum, const View<T>& signal, int threads) {
+  state_->run(fft::Direction::inverse, spectrum, signal, threads);
+}
+template <class T>
+const Box& Fft<T>::local() const {
+  return state_->local();
+}
+template <class T>
+const Box& Fft<T>::local_spectrum() const {
+  return state_->local_spectrum();
+}
+template <class T>
+const Shape& Fft<T>::spectrum_shape() const {
+  return state_->spectrum_shape();
+}
+
+template class Bracket<std::complex<float>>;
+template class Bracket<std::complex<double>>;
+template class Fft<float>;
+template class Fft<double>;
+template class Fft<std::complex<float>>;
+template class Fft<std::complex<double>>;
+
+}  // namespace twiddle::distributed

@@ -1,0 +1,99 @@
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from bracket_support import Reference, random_modes, stored
+from support import distance
+from twiddle.integrations.jax import bracket
+
+
+@pytest.fixture(autouse=True)
+def _double_precision():
+    with jax.enable_x64():
+        yield
+
+
+@pytest.fixture(
+    params=[(real, dealias, ny) for real in (0, 1) for dealias in (0, 1) for ny in (8, 9)], ids=str
+)
+def case(request):
+    """Our function, the reference, and (phi, g)."""
+    real, dealias, ny = request.param
+    shape, options = (2, 3, ny, 10, 2), {"real": real, "dealias": dealias, "lengths": (3.0, 7.0)}
+    g, phi = random_modes((2, *stored(shape, real)))
+    return partial(bracket, ny=ny, **options), Reference(shape, **options), (phi[:, :1], g)
+
+
+def pairing(a, b):
+    """The one under which JAX transposes."""
+    return float(np.sum(np.asarray(a) * np.asarray(b)).real)
+
+
+def test_eager_and_under_jit(case):
+    ours, exact, operands = case
+    assert distance(ours(*operands), exact(*operands)) < 2e-15
+    assert np.array_equal(jax.jit(ours)(*operands), ours(*operands))
+    assert "twiddle_bracket" in jax.jit(ours).lower(*operands).as_text()
+
+
+def test_jvp(case):
+    ours, exact, (phi, g) = case
+    d_phi, d_g = random_modes(phi.shape, seed=1), random_modes(g.shape, seed=2)
+    _, tangent = jax.jit(partial(jax.jvp, ours))((phi, g), (d_phi, d_g))
+    assert distance(tangent, exact(d_phi, g) + exact(phi, d_g)) < 2e-15
+
+
+def test_both_transposes_by_dot_products(case):
+    ours, exact, (phi, g) = case
+    d_phi, d_g, cotangent = (random_modes(a.shape, seed=i + 1) for i, a in enumerate((phi, g, g)))
+    loss = jax.jit(jax.grad(lambda phi, g: jnp.sum(cotangent * ours(phi, g)).real, (0, 1)))
+    in_phi, in_g = loss(phi, g)
+    assert pairing(in_phi, d_phi) == pytest.approx(pairing(cotangent, exact(d_phi, g)), rel=1e-12)
+    assert pairing(in_g, d_g) == pytest.approx(pairing(cotangent, exact(phi, d_g)), rel=1e-12)
+
+
+@pytest.mark.parametrize("axes", [(0, 0), (None, 0), (0, None), (3, 1)], ids=str)
+def test_vmap(axes):
+    phis, gs = random_modes((4, 6, 5, 3)), random_modes((4, 2, 6, 5, 3), seed=1)
+    pairs = list(zip((phis, gs), axes, strict=True))
+    expected = [
+        Reference(gs.shape)(*(a[0 if axis is None else i] for a, axis in pairs)) for i in range(4)
+    ]
+    operands = [a[0] if axis is None else np.moveaxis(a, 0, axis) for a, axis in pairs]
+    assert distance(jax.jit(jax.vmap(bracket, axes))(*operands), np.stack(expected)) < 2e-15
+
+
+@pytest.mark.parametrize("dealias", [False, True])
+def test_second_derivatives_through_a_scan_in_single_precision(dealias):
+    start = random_modes((6, 6, 2), np.complex64)
+    phi = random_modes((6, 6, 2), np.complex64, seed=1)
+
+    def loss(size):
+        def step(g, _):
+            return g + bracket(size * phi, g, dealias=dealias), None
+
+        end = jax.lax.scan(step, start, length=2)[0]
+        assert end.dtype == np.complex64
+        return end[1, 1, 0].real
+
+    exact = Reference(start.shape, dealias=dealias)
+    expected = 2 * exact(phi, exact(phi, start))[1, 1, 0].real
+    assert jax.hessian(loss)(np.float32(0.5)) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "options", "words"),
+    [
+        ([(4, 4), (4, 4)], {}, "expected both to end in"),
+        ([(4, 4, 1), (4, 4, 2)], {}, "expected both to end in"),
+        ([(4, 1, 2)] * 2, {}, "nx is 1"),
+        ([(4, 4, 2)] * 2, {"real": True, "ny": 4}, "does not fit arrays of 4 rows"),
+        ([(4, 4, 2)] * 2, {"lengths": (0, 1)}, "lengths is"),
+    ],
+)
+def test_bad_arguments_are_refused_while_tracing(shapes, options, words):
+    with pytest.raises(ValueError, match=words):
+        jax.eval_shape(partial(bracket, **options), *map(jnp.ones, shapes))
