@@ -58,7 +58,10 @@ Json predict(const ScalingOptions& options) {
   return {
       {"note", "A prediction, not a measurement: seconds per RK4 step of four right-hand sides."},
       {"inputs",
-       {{"kernel_ms", input(kernel_ms, options.kernel_ms.has_value(), "measured")},
+       {{"kernel_ms", input(kernel_ms, options.kernel_ms.has_value(),
+                            problem.shape.elements() > measure::kMostTimedElements
+                                ? "measured in part, and scaled"
+                                : "measured")},
         {"latency_us", input(link.latency_us, options.latency_us.has_value(), "assumed")},
         {"bandwidth_gb_s",
          input(link.bandwidth_gb_s, options.bandwidth_gb_s.has_value(), "assumed")}}},
@@ -81,7 +84,7 @@ void print_prediction(const Json& prediction) {
   for (const auto& [name, input] : prediction["inputs"].items())
     print(fmt::format("  {:<17}{:.4g} ({})\n", name, input["value"].get<double>(),
                       input["source"].get<std::string>()));
-  print(fmt::format("{:>8}{:>14}{:>14}\n", "ranks", "z", "pencil"));
+  print(fmt::format("{:>8}{:>14}{:>14}\n", "ranks", "z (s)", "pencil (s)"));
   for (const Json& row : prediction["steps"]) {
     print(fmt::format("{:>8}{:>14.3g}{:>14.3g}\n", row["ranks"].get<int>(),
                       row["z_seconds"].get<double>(), row["pencil_seconds"].get<double>()));

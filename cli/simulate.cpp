@@ -22,7 +22,8 @@ volatile std::sig_atomic_t stopped_by = 0;
 
 /// Lets the step in hand finish and be saved. A second signal ends the process at once.
 void stop_gently() {
-  for (const int number : {SIGINT, SIGTERM}) {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(number, SIG_IGN) == SIG_IGN) continue;  // As under nohup.
     std::signal(number, [](int caught) {
       stopped_by = caught;
       std::signal(caught, SIG_DFL);
@@ -81,8 +82,8 @@ class Log {
     history_.push_back(row);
   }
 
-  void finish(const Simulation& simulation) {
-    add(simulation);
+  /// `outcome` is "finished", "stopped" or "blew up".
+  void finish(const Simulation& simulation, std::string_view outcome) const {
     const auto [settings, clock, state] = simulation.snapshot();
     Json means;
     if (simulation.diagnostics().flux && clock.averaged_time > 0) {
@@ -92,7 +93,11 @@ class Log {
                {"flux", clock.flux_integral / clock.averaged_time}};
     }
     if (is_json_) {
-      print(Json{{"model", settings.model}, {"history", history_}, {"means", means}}.dump(2) +
+      print(Json{{"model", settings.model},
+                 {"outcome", outcome},
+                 {"history", history_},
+                 {"means", means}}
+                .dump(2) +
             "\n");
     } else if (prints_table_ && !means.is_null()) {
       print(fmt::format("Means from t = {:g} to {:g}: energy {:.4g}, flux {:.4g}\n",
@@ -133,18 +138,24 @@ int run_simulate(const SimulateOptions& options) {
   simulate::Clock clock = simulation->snapshot().clock;
   while (clock.time < until && stopped_by == 0) {
     progress(static_cast<Index>(100 * clock.time / until), 100);
-    simulation->advance();
+    try {
+      simulation->advance();
+    } catch (const Error&) {
+      log.finish(*simulation, "blew up");
+      throw;
+    }
     const double before = std::exchange(clock, simulation->snapshot().clock).time;
     if (checkpoint && clock.step % options.checkpoint_every == 0)
       save_checkpoint(*checkpoint, simulation->snapshot());
     if (reports_by(clock.time) > reports_by(before)) log.add(*simulation);
   }
   if (checkpoint) save_checkpoint(*checkpoint, simulation->snapshot());
+  log.add(*simulation);
+  log.finish(*simulation, stopped_by != 0 ? "stopped" : "finished");
   if (stopped_by != 0) {
     tell(fmt::format("stopped at step {}; go on with --resume {}", clock.step, quote(*checkpoint)));
     return 128 + stopped_by;
   }
-  log.finish(*simulation);
   if (png) png->write(draw(simulation->picture()));
   if (png) png->commit();
   return 0;

@@ -8,7 +8,6 @@
 namespace twiddle::python {
 namespace {
 
-using distributed::Communicator;
 using distributed::Split;
 using distributed::detail::BracketState;
 using distributed::detail::FftState;

@@ -31,7 +31,7 @@ void bind_spectral(nb::module_& module) {
 
   nb::class_<BracketState> plan(module, "BracketPlan");
   plan.def(nb::init<const Problem&, std::string_view>(), nb::call_guard<nb::gil_scoped_release>());
-  bind_bracket_calls(plan, [](const BracketState& self) -> const BracketState& { return self; });
+  bind_bracket_calls(plan, std::identity());
 }
 
 }  // namespace twiddle::python

@@ -23,9 +23,11 @@ class MaxGradient(NamedTuple):
 
 
 def box_lengths(lengths: Any) -> tuple[float, float]:
-    if np.shape(lengths) != (2,):
-        raise ValueError(f"lengths is {lengths!r}; expected (Ly, Lx)")
-    return number("Ly", lengths[0]), number("Lx", lengths[1])
+    try:
+        ly, lx = lengths
+    except (TypeError, ValueError):
+        raise ValueError(f"lengths is {lengths!r}; expected (Ly, Lx)") from None
+    return number("Ly", ly), number("Lx", lx)
 
 
 class BracketBase(PlanBase):

@@ -30,6 +30,7 @@ void require_count(std::string_view name, Index count) {
 
 std::vector<Index> offsets_of(std::string_view name, const std::vector<Index>& chunks,
                               Index extent) {
+  require(!chunks.empty(), "{} is empty; expected at least one chunk", name);
   std::vector<Index> offsets;
   Index sum = 0;
   for (const Index chunk : chunks) {

@@ -9,8 +9,6 @@
 namespace twiddle::measure {
 namespace {
 
-constexpr Index kMostTimedElements = Index{1} << 24;
-
 template <class T>
 double time_whole_rhs_ms(const spectral::Problem& problem) {
   const spectral::Bracket<std::complex<T>> bracket(problem.shape, problem.options);

@@ -6,7 +6,9 @@
 
 namespace twiddle::measure {
 
-/// One right-hand side on one thread. A large state is timed in part, and scaled up.
+inline constexpr Index kMostTimedElements = Index{1} << 24;
+
+/// One right-hand side on one thread. A larger state than that is timed in part, and scaled up.
 double time_rhs_ms(const spectral::Problem& problem);
 
 /// The seconds of one right-hand side on `ranks`, by the z route or the pencil route.

@@ -1,7 +1,6 @@
 #include "simulate/checkpoint.h"
 
 #include <cmath>
-#include <cstring>
 
 #include "core/check.h"
 #include "io/npy_record.h"
@@ -19,6 +18,7 @@ void for_each_number(AnySnapshot& snapshot, const Visit& visit) {
   visit("averaged_time", snapshot.clock.averaged_time);
   visit("energy_integral", snapshot.clock.energy_integral);
   visit("flux_integral", snapshot.clock.flux_integral);
+  visit("energy_excess", snapshot.clock.energy_excess);
   visit("size", snapshot.settings.size);
   visit("until", snapshot.settings.until);
   visit("dt", snapshot.settings.dt);
@@ -46,7 +46,7 @@ void read_number(const Fields& fields, std::string_view name, Number& number) {
   const io::RecordField& field = find(fields, name);
   require(field.type == kType<Number> && field.shape.rank() == 0, "its '{}' is not one {}", name,
           kType<Number>);
-  std::memcpy(&number, field.bytes.data(), sizeof(number));
+  field.bytes.copy(reinterpret_cast<char*>(&number), sizeof(number));
 }
 
 Snapshot read_snapshot(const Fields& fields) {

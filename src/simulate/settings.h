@@ -43,6 +43,8 @@ struct Clock {
   double averaged_time = 0;
   double energy_integral = 0;
   double flux_integral = 0;
+  /// The energy over the most that the equations allow, given all earlier steps. At least 1.
+  double energy_excess = 1;
 };
 
 }  // namespace twiddle::simulate

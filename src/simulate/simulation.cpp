@@ -12,8 +12,8 @@ namespace {
 /// Keeps the error small where the flow is too slow to limit the step.
 constexpr double kLongestStep = 0.05;
 constexpr double kShortestStep = 1e-7;
-/// A step that adds this much more energy than the equations can is unstable.
-constexpr double kMostGain = 1.1;
+/// Steps that add this much more energy than the equations can are unstable.
+constexpr double kMostExcess = 1.1;
 
 template <class T>
 class RungeKutta final : public Simulation {
@@ -45,6 +45,8 @@ class RungeKutta final : public Simulation {
       }
     }
     diagnostics_ = model_->diagnose(state_.data());
+    require(std::isfinite(diagnostics_.energy),
+            "the starting state has energy {}; expected finite values", diagnostics_.energy);
   }
 
   void advance() override {
@@ -56,11 +58,14 @@ class RungeKutta final : public Simulation {
     take_step(dt);
 
     const Diagnostics before = std::exchange(diagnostics_, model_->diagnose(state_.data()));
-    const double most = kMostGain * std::exp(model_->traits.growth_rate * dt) * before.energy;
-    if (!std::isfinite(diagnostics_.energy) || diagnostics_.energy > most) {
-      blow_up(fmt::format("its energy went from {:.3g} to {:.3g}; try a smaller {}", before.energy,
+    const double allowed = std::exp(model_->traits.growth_rate * dt) * before.energy;
+    const double excess =
+        diagnostics_.energy == 0 ? 1 : clock_.energy_excess * diagnostics_.energy / allowed;
+    if (!(excess <= kMostExcess)) {
+      blow_up(fmt::format("its energy is {:.3g}, more than the equations allow; try a smaller {}",
                           diagnostics_.energy, settings_.dt > 0 ? "--dt" : "--cfl"));
     }
+    clock_.energy_excess = std::max(excess, 1.0);
     ++clock_.step;
     clock_.time = is_last ? settings_.until : clock_.time + dt;
     const double averaged = std::clamp(clock_.time - settings_.average_from, 0.0, dt);

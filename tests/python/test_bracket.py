@@ -37,6 +37,7 @@ def on_grid(function, ny, nx, reference):
         (1, 2, 37, 17, 8),
         (1, 1, 34, 131, 1),
         (1, 1, 4, 8, 32),
+        (1, 1, 512, 4, 1),
     ],
     ids=str,
 )
@@ -50,6 +51,16 @@ def test_every_call_matches_float64(shape, dtype, options):
     assert distance(b.field(g), exact.field(g)) < LIMITS[dtype]
     assert np.array_equal(b.rhs(g), -b(b.field(g), g))
     assert b.max_gradient(phi) == pytest.approx(exact.max_gradient(phi), rel=LIMITS[dtype])
+
+
+@each_option
+@pytest.mark.parametrize("small", [(1, 64, 1), (64, 1, 1)], ids=["x", "y"])
+def test_a_small_derivative_is_not_lost_beside_a_large_one(small, options):
+    exact, noise = Reference((64, 64, 1), **options), np.random.default_rng(0).normal
+    fields = noise(size=(2, *small)) + 1e-3 * noise(size=(2, 64, 64, 1))
+    phi, g = exact.to_modes(fields).astype(np.complex64)
+    actual = Bracket((64, 64, 1), np.complex64, **options)(phi, g)
+    assert distance(actual, exact(phi, g)) < LIMITS[np.complex64]
 
 
 @each_option
@@ -218,6 +229,7 @@ def test_an_empty_state(shape):
         ({"lengths": (1, 0)}, ValueError, r"lengths is \(1, 0\)"),
         ({"lengths": (np.nan, 1)}, ValueError, "lengths is"),
         ({"lengths": 5}, ValueError, r"expected \(Ly, Lx\)"),
+        ({"lengths": ((1, 2), 3)}, TypeError, "Ly is"),
         ({"z_chunk": 0}, ValueError, "z_chunk is 0"),
         ({"dealias": "no"}, TypeError, "dealias is 'no'"),
         ({"device": "cuda"}, ValueError, "only on the CPU"),

@@ -98,7 +98,7 @@ def test_auto_takes_the_route_that_keeps_more_ranks_busy():
     [
         (lambda: gather_model(SMALL[1:], HALVES, HALVES), "five positive extents"),
         (lambda: pencil_model((1, 1, 1, 32, 1), [1], HALVES), "ny, nx >= 2"),
-        (lambda: gather_model(SMALL, (), HALVES), "y_chunks sums to 0"),
+        (lambda: gather_model(SMALL, (), HALVES), "y_chunks is empty"),
         (lambda: pencil_model(SMALL, HALVES, (16, 15)), "x_chunks sums to 31"),
         (lambda: gather_model(SMALL, (32, 0), HALVES), "y_chunks is 0"),
         (lambda: gather_model(SMALL, HALVES, HALVES, math.nan), "max_ratio is nan"),

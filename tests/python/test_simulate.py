@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 
@@ -85,7 +86,7 @@ def test_turbulence_follows_its_equations_and_reports_their_means(path):
         )
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=lambda how: how.name)
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=lambda how: how.name)
 def test_a_killed_run_resumes_to_the_same_bits(how, path, tmp_path):
     options = (*TURBULENCE, "--until", 300, "--average-from", 0, "--checkpoint-every", 50)
     whole = simulate(*options, "--checkpoint", tmp_path / "whole.npy", "--threads", 1)
@@ -101,22 +102,26 @@ def test_a_killed_run_resumes_to_the_same_bits(how, path, tmp_path):
     assert path.read_bytes() == (tmp_path / "whole.npy").read_bytes()
 
 
-def test_a_run_that_blows_up_says_when_and_keeps_its_last_checkpoint(path):
-    message = refusal(
-        "--model",
-        "advection",
-        "--until",
-        1000,
-        "--dt",
-        0.5,
-        "--checkpoint",
-        path,
-        "--checkpoint-every",
-        1,
-    )
-    assert f"blew up at step {np.load(path)['step'] + 1} " in message
-    assert "blew up at step 1 " in refusal(*TURBULENCE[:4], "--noise", 1e30)
-    assert "blew up at step 1 " in refusal(*TURBULENCE[:4], "--noise", 1e30, "--dt", 0.01)
+def blow_up(*arguments):
+    """The step that the message names, and the report so far."""
+    result = run(COMMAND, "simulate", "--json", *arguments)
+    report = json.loads(result.stdout)
+    assert (result.returncode, result.stderr.count("\n"), report["outcome"]) == (1, 1, "blew up")
+    return int(re.search(r"blew up at step (\d+)", result.stderr)[1]), report
+
+
+@pytest.mark.parametrize("dt", [0.5, 0.1355], ids=["quickly", "slowly"])
+def test_a_run_that_blows_up_says_when_and_keeps_its_last_checkpoint(dt, path):
+    options = "--until", 300, "--dt", dt, "--checkpoint", path, "--checkpoint-every", 5
+    step, report = blow_up("--model", "advection", *options)
+    assert np.load(path)["step"] == (step - 1) // 5 * 5
+    assert max(row["energy"] for row in report["history"]) < 1.1 * 0.25
+    assert blow_up("--resume", path)[0] == step
+
+
+@pytest.mark.parametrize("options", [(), ("--dt", 0.01)], ids=str)
+def test_a_flow_that_is_far_too_fast_blows_up_at_once(options):
+    assert blow_up(*TURBULENCE[:4], "--noise", 1e30, *options)[0] == 1
 
 
 def test_the_picture_is_red_where_the_field_is_high(tmp_path):
@@ -159,6 +164,7 @@ def test_a_bad_checkpoint_is_refused(path):
         ("size", 60000, "expected c8 or c16 of shape"),
         ("nu", -1, "nu is -1"),
         ("time", np.nan, "time nan"),
+        ("state", np.nan, "expected finite values"),
         ("model", b"other", "model is"),
     ]:
         changed = record.copy()

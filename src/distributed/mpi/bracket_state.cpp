@@ -52,7 +52,7 @@ BracketState::BracketState(Communicator communicator, const spectral::Problem& p
     spectral::Problem own = problem;
     own.shape[z_axis] = local_.extents[z_axis];
     plan_.emplace(own, device, split_ == Split::z ? Team::alone() : team_);
-    return describe(problem, split_);
+    return describe(problem, asked);
   });
   // Pencils cross in the kernels' own layout, so ranks on unlike CPUs must set one TWIDDLE_ISA.
   if (split_ == Split::pencil) team_.agree([&] { return plan_->backend->schedule(); });

@@ -154,7 +154,7 @@ void FftState::transpose(const UntypedView& rows, const UntypedView& columns, In
   };
   // Where a rank's piece of `rows` is while it crosses: in place, if it is one run of memory.
   const auto crossing = [&](int rank) {
-    const UntypedView piece = slice(rows, 1, columns_of(rank));
+    UntypedView piece = slice(rows, 1, columns_of(rank));
     if (rank == team_.rank()) return rows_of(rank);
     if (piece.layout.is_dense()) return piece;
     const Index start = rows.layout.size() / spectrum_shape_[1] * columns_of(rank).begin;

@@ -1,4 +1,7 @@
 // The passes along y, from mixed columns into physical space and back.
+//
+// A line is one complex column, or two real ones as its two parts. A field's two derivatives never
+// share a line, since the smaller would take on the rounding of the larger.
 #pragma once
 
 #include "spectral/cpu/line.h"
@@ -9,69 +12,16 @@ namespace twiddle::spectral::inline TWIDDLE_TARGET {
 /// How many slots ahead to ask for the gradients of phi.
 inline constexpr Index kAhead = 32;
 
-/// Starts the inverse transform of a complex column, or of its y derivative.
-template <bool kSlope, class T>
-TWIDDLE_INLINE void start_column(const AxisTables<T>& axis, const T* column, Index step, T* tile) {
-  start_line(axis, tile, [=, modes = axis.loads.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
-    const Mode<T>& mode = modes[turn];
-    if (mode.index < 0) return zero<T>();
-    const T* const slot = column + mode.index * step;
-    simd::prefetch(slot, kSlot<T>);
-    ComplexPack<T> value = swapped(load_slot(slot));
-    if constexpr (kSlope) value = scaled(value, Pack<T>::constant(mode.slope));
-    return value;
-  });
-}
-
-/// Both derivatives of a real column ride in one transform, whose bins are (-d/dy, -d/dx).
+/// Finishes an inverse transform, and leaves its points in the order of their stores.
 template <class T>
-TWIDDLE_INLINE void start_real_column(const AxisTables<T>& axis, MixedColumns<T> column, T* tile) {
-  start_line(axis, tile, [=, modes = axis.loads.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
-    const Mode<T>& mode = modes[turn];
-    if (mode.index < 0) return zero<T>();
-    const T* const slot = column.data + mode.index * column.row_step;
-    simd::prefetch(slot, kSlot<T>);
-    simd::prefetch(slot + column.slope_offset, kSlot<T>);
-    const ComplexPack<T> plain = load_slot(slot);
-    const ComplexPack<T> along_x = load_slot(slot + column.slope_offset);
-    const auto slope = Pack<T>::constant(mode.slope);
-    return ComplexPack<T>{neg_mul_add(slope, plain.im, along_x.re) * Pack<T>::constant(mode.side),
-                          mul_add(slope, plain.re, along_x.im)};
-  });
+void store_gradient(const AxisTables<T>& axis, T* tile, T factor, T* to) {
+  finish_line(axis, tile, true, axis.stores.data(),
+              [=](Index turn, Index /*row*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                store_slot(scaled(swapped(bin), Pack<T>::constant(factor)), to + turn * kSlot<T>);
+              });
 }
 
-template <class T>
-TWIDDLE_INLINE MixedColumns<T> column_of(MixedColumns<T> columns, Index column) {
-  columns.data += column * kSlot<T>;
-  return columns;
-}
-
-template <class T>
-void differentiate_columns(const PlaneTables<T>& tables, MixedColumns<T> from, Range columns,
-                           T factor, T* gradients, T* work) {
-  const AxisTables<T>& axis = tables.y;
-  const Index line = axis.fft.schedule.length * kSlot<T>;
-  const auto finish = [&](T* to) TWIDDLE_INLINE_LAMBDA {
-    finish_line(axis, work, true, axis.stores.data(),
-                [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                  store_slot(scaled(swapped(bin), Pack<T>::constant(factor)), to + turn * kSlot<T>);
-                });
-  };
-  for (Index c = columns.begin; c < columns.end; ++c) {
-    const MixedColumns<T> column = column_of(from, c);
-    if (tables.is_real) {
-      start_real_column(axis, column, work);
-      finish(gradients + c * line);
-    } else {
-      start_column<false>(axis, column.data + from.slope_offset, from.row_step, work);
-      finish(gradients + 2 * c * line);
-      start_column<true>(axis, column.data, from.row_step, work);
-      finish(gradients + (2 * c + 1) * line);
-    }
-  }
-}
-
-/// Starts the forward transform of a line whose points lie in the order in which they were stored.
+/// Starts the forward transform of points in that order.
 template <class T>
 TWIDDLE_INLINE void start_product(const AxisTables<T>& axis, const T* product, T* tile) {
   start_line(axis, tile,
@@ -79,82 +29,125 @@ TWIDDLE_INLINE void start_product(const AxisTables<T>& axis, const T* product, T
                  TWIDDLE_INLINE_LAMBDA { return load_slot(product + turns[turn] * kSlot<T>); });
 }
 
-template <class T>
-void multiply_complex_columns(const AxisTables<T>& axis, MixedColumns<T> from, Range columns,
-                              const T* gradients, MixedColumns<T> to, T* work) {
-  const Index line = axis.length() * kSlot<T>;
-  T* const tile = work;
-  T* const product = work + axis.fft.slots * kSlot<T>;
-  for (Index c = columns.begin; c < columns.end; ++c) {
-    const T* const column = column_of(from, c).data;
-    const T* const phi_x = gradients + 2 * c * line;
-    const T* const phi_y = phi_x + line;
-    start_column<true>(axis, column, from.row_step, tile);
-    finish_line(axis, tile, true, axis.stores.data(),
-                [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                  const Index at = turn * kSlot<T>;
-                  simd::prefetch(phi_x + at, kAhead * kSlot<T>);
-                  store_slot(swapped(bin) * load_slot(phi_x + at), product + at);
-                });
-    start_column<false>(axis, column + from.slope_offset, from.row_step, tile);
-    finish_line(axis, tile, true, axis.stores.data(),
-                [=](Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-                  const Index at = turn * kSlot<T>;
-                  simd::prefetch(phi_y + at, kAhead * kSlot<T>);
-                  store_slot(
-                      neg_mul_add(swapped(bin), load_slot(phi_y + at), load_slot(product + at)),
-                      product + at);
-                });
-    start_product(axis, product, tile);
-    finish_line(axis, tile, true, axis.stores.data(),
-                [out = column_of(to, c)](Index /*turn*/, Index row, const ComplexPack<T>& bin)
-                    TWIDDLE_INLINE_LAMBDA {
-                      if (row >= 0) store_slot(bin, out.data + row * out.row_step);
-                    });
+template <class T, bool kReal>
+class ColumnPasses {
+ public:
+  static void differentiate(const AxisTables<T>& axis, MixedColumns<T> from, Range columns,
+                            T factor, T* gradients, T* tile) {
+    for (Index c = columns.begin; c < columns.end; c += kWidth) {
+      T* const phi_x = gradients + 2 * c / kWidth * axis.length() * kSlot<T>;
+      start<false>(axis, line_of(from, c, columns, from.slope_offset), tile);
+      store_gradient(axis, tile, factor, phi_x);
+      start<true>(axis, line_of(from, c, columns), tile);
+      store_gradient(axis, tile, factor, phi_x + axis.length() * kSlot<T>);
+    }
   }
-}
 
-/// The products are real, so two columns go forward as the two parts of one transform.
-template <class T>
-void multiply_real_columns(const AxisTables<T>& axis, MixedColumns<T> from, Range columns,
-                           const T* gradients, MixedColumns<T> to, T* work) {
-  const Index length = axis.length();
-  const Index rows = axis.kept;
-  T* const tile = work;
-  T* const product = work + axis.fft.slots * kSlot<T>;
-  for (Index first = columns.begin; first < columns.end; first += 2) {
-    const Index second = std::min(first + 1, columns.end - 1);
-    for (const int part : {0, 1}) {
-      const Index c = part == 0 ? first : second;
-      start_real_column(axis, column_of(from, c), tile);
-      finish_line(
-          axis, tile, true, axis.stores.data(),
-          [phi = gradients + c * length * kSlot<T>, half = product + part * Pack<T>::kLanes](
-              Index turn, Index /*y*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-            const Index at = turn * kSlot<T>;
-            simd::prefetch(phi + at, kAhead * kSlot<T>);
-            const auto [phi_x, phi_y] = load_slot(phi + at);
-            neg_mul_add(phi_y, bin.im, phi_x * bin.re).store(half + at);
-          });
-    }
-    start_product(axis, product, tile);
-    fft::run_stages(axis.fft, tile, axis.fused_with_load());
-    const fft::Tile<T> both(axis.fft, tile);
-    for (Index y = 0; y < rows; ++y) {
-      const ComplexPack<T> low = both.bin(y);
-      const ComplexPack<T> high = both.bin(y == 0 ? 0 : length - y);
-      T* const row = to.data + y * to.row_step;
-      store_slot<T>({low.im + high.im, high.re - low.re}, row + second * kSlot<T>);
-      store_slot<T>({low.re + high.re, low.im - high.im}, row + first * kSlot<T>);
+  static void multiply(const AxisTables<T>& axis, MixedColumns<T> from, Range columns,
+                       const T* gradients, MixedColumns<T> to, T* work) {
+    T* const tile = work;
+    T* const product = work + axis.fft.slots * kSlot<T>;
+    for (Index c = columns.begin; c < columns.end; c += kWidth) {
+      const T* const phi_x = gradients + 2 * c / kWidth * axis.length() * kSlot<T>;
+      start<true>(axis, line_of(from, c, columns), tile);
+      finish_product<false>(axis, tile, phi_x, product);
+      start<false>(axis, line_of(from, c, columns, from.slope_offset), tile);
+      finish_product<true>(axis, tile, phi_x + axis.length() * kSlot<T>, product);
+      start_product(axis, product, tile);
+      finish_forward(axis, tile, line_of(to, c, columns));
     }
   }
+
+ private:
+  static constexpr Index kWidth = kReal ? 2 : 1;
+
+  struct Line {
+    T* first;
+    T* second;  ///< The last real column may have to pair with itself.
+    Index step;
+  };
+
+  TWIDDLE_INLINE static Line line_of(MixedColumns<T> mixed, Index c, Range columns,
+                                     Index offset = 0) {
+    T* const first = mixed.data + offset + c * kSlot<T>;
+    return {first, c + 1 < columns.end ? first + kSlot<T> : first, mixed.row_step};
+  }
+
+  /// Starts the inverse transform of a line, or with kSlope of its y derivative. A real line takes
+  /// the factor -i as well, which both derivatives need in order to be real.
+  template <bool kSlope>
+  TWIDDLE_INLINE static void start(const AxisTables<T>& axis, Line line, T* tile) {
+    start_line(axis, tile, [line, modes = axis.loads.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
+      const Mode<T>& mode = modes[turn];
+      if (mode.index < 0) return zero<T>();
+      const Index row = mode.index * line.step;
+      simd::prefetch(line.first + row, kWidth * kSlot<T>);
+      ComplexPack<T> value = load_slot(line.first + row);
+      if constexpr (kReal) {
+        simd::prefetch(line.second + row, kWidth * kSlot<T>);
+        const ComplexPack<T> other = load_slot(line.second + row);
+        const auto side = Pack<T>::constant(mode.side);
+        value = {neg_mul_add(side, other.re, value.im), mul_add(side, value.re, other.im)};
+      }
+      if constexpr (kSlope) value = scaled(value, Pack<T>::constant(mode.slope));
+      return swapped(value);
+    });
+  }
+
+  /// product = the line times `phi`, or with kSubtract, product less that.
+  template <bool kSubtract>
+  TWIDDLE_INLINE static void finish_product(const AxisTables<T>& axis, T* tile, const T* phi,
+                                            T* product) {
+    finish_line(
+        axis, tile, true, axis.stores.data(),
+        [=](Index turn, Index /*row*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+          const Index at = turn * kSlot<T>;
+          simd::prefetch(phi + at, kAhead * kSlot<T>);
+          const ComplexPack<T> a = swapped(bin);
+          const ComplexPack<T> b = load_slot(phi + at);
+          if constexpr (!kSubtract) {
+            store_slot(kReal ? ComplexPack<T>{a.re * b.re, a.im * b.im} : a * b, product + at);
+          } else if constexpr (const auto sum = load_slot(product + at); kReal) {
+            store_slot<T>({neg_mul_add(a.re, b.re, sum.re), neg_mul_add(a.im, b.im, sum.im)},
+                          product + at);
+          } else {
+            store_slot(neg_mul_add(a, b, sum), product + at);
+          }
+        });
+  }
+
+  TWIDDLE_INLINE static void finish_forward(const AxisTables<T>& axis, T* tile, Line out) {
+    if constexpr (kReal) {
+      fft::run_stages(axis.fft, tile, axis.fused_with_load());
+      const fft::Tile<T> both(axis.fft, tile);
+      for (Index y = 0, rows = axis.kept, n = axis.length(); y < rows; ++y) {
+        const ComplexPack<T> low = both.bin(y);
+        const ComplexPack<T> high = both.bin(y == 0 ? 0 : n - y);
+        store_slot<T>({low.im + high.im, high.re - low.re}, out.second + y * out.step);
+        store_slot<T>({low.re + high.re, low.im - high.im}, out.first + y * out.step);
+      }
+    } else {
+      finish_line(axis, tile, true, axis.stores.data(),
+                  [out](Index /*turn*/, Index row, const ComplexPack<T>& bin)
+                      TWIDDLE_INLINE_LAMBDA {
+                        if (row >= 0) store_slot(bin, out.first + row * out.step);
+                      });
+    }
+  }
+};
+
+template <class T>
+void differentiate_columns(const PlaneTables<T>& tables, MixedColumns<T> from, Range columns,
+                           T factor, T* gradients, T* work) {
+  (tables.is_real ? ColumnPasses<T, true>::differentiate : ColumnPasses<T, false>::differentiate)(
+      tables.y, from, columns, factor, gradients, work);
 }
 
 template <class T>
 void multiply_columns(const PlaneTables<T>& tables, MixedColumns<T> from, Range columns,
                       const T* gradients, MixedColumns<T> to, T* work) {
-  (tables.is_real ? multiply_real_columns<T> : multiply_complex_columns<T>)(tables.y, from, columns,
-                                                                            gradients, to, work);
+  (tables.is_real ? ColumnPasses<T, true>::multiply : ColumnPasses<T, false>::multiply)(
+      tables.y, from, columns, gradients, to, work);
 }
 
 }  // namespace twiddle::spectral::inline TWIDDLE_TARGET

@@ -45,12 +45,11 @@ struct Kernels {
   /// Row `rows[i]` of the planes becomes mixed row i.
   void (*open_rows)(const PlaneTables<T>&, Planes<const T> from, std::span<const Index> rows,
                     MixedRows<T> to, T* work);
-  /// Writes `factor` times the physical gradients. A complex point has a slot for each of x and y,
-  /// and a real one has them as the two parts of one.
+  /// Writes `factor` times the physical gradients: along x and then along y, for each complex
+  /// column or pair of real ones. So `columns` starts at an even one.
   void (*differentiate_columns)(const PlaneTables<T>&, MixedColumns<T> from, Range columns,
                                 T factor, T* gradients, T* work);
-  /// Writes phi_x g_y - phi_y g_x, doubled for real fields. `to` may be `from`. Real columns go in
-  /// pairs, so `columns` starts at an even one.
+  /// Writes phi_x g_y - phi_y g_x, doubled for real fields. `to` may be `from`.
   void (*multiply_columns)(const PlaneTables<T>&, MixedColumns<T> from, Range columns,
                            const T* gradients, MixedColumns<T> to, T* work);
   /// The reverse of `open_rows`. Dropped modes of those rows count as zero.

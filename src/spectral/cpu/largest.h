@@ -5,38 +5,36 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/integer.h"
 #include "spectral/backend.h"
 
 namespace twiddle::spectral {
 
-/// Over `count` runs of `lanes`, a slot apart. Without their sign, floats are ordered as their bits
-/// are, with NaN on top.
-template <class T, class Magnitude>
-double largest_magnitude(const T* slots, Index count, Index lanes, const Magnitude& magnitude) {
-  std::uint64_t bits = 0;
-  for (const T* run = slots; run < slots + count * 2 * lanes; run += 2 * lanes) {
-    for (Index lane = 0; lane < lanes; ++lane)
-      bits = std::max(bits, std::bit_cast<std::uint64_t>(std::abs(magnitude(run + lane))));
+/// The largest square in one line: of a complex number, or of either part.
+template <class T>
+double largest_square(const T* slots, Index count, Index lanes, bool is_real) {
+  // Without their sign, floats are ordered as their bits are, with NaN on top.
+  const auto rank = [](double square) { return std::bit_cast<std::uint64_t>(std::abs(square)); };
+  std::uint64_t largest = 0;
+  for (const T* slot = slots; slot < slots + count * 2 * lanes; slot += 2 * lanes) {
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const double re = slot[lane];
+      const double im = slot[lanes + lane];
+      largest = std::max(
+          largest, is_real ? std::max(rank(re * re), rank(im * im)) : rank(re * re + im * im));
+    }
   }
-  return std::bit_cast<double>(bits);
+  return std::bit_cast<double>(largest);
 }
 
 template <class T>
 void raise_to_largest(MaxGradient& largest, const T* gradients, Index columns, const GridAxis& y,
                       Index lanes) {
-  const auto part = [](const T* at) -> double { return *at; };
-  const auto square = [&](const T* at) {
-    return part(at) * part(at) + part(at + lanes) * part(at + lanes);
-  };
-  const auto largest_in = [&](Index column, Index axis) {
-    const Index line = y.points * 2 * lanes;
-    return y.real
-               ? largest_magnitude(gradients + column * line + axis * lanes, y.points, lanes, part)
-               : std::sqrt(largest_magnitude(gradients + (2 * column + axis) * line, y.points,
-                                             lanes, square));
-  };
-  for (Index column = 0; column < columns; ++column)
-    largest = {larger(largest.x, largest_in(column, 0)), larger(largest.y, largest_in(column, 1))};
+  for (Index line = 0; line < 2 * ceil_div(columns, y.real ? 2 : 1); ++line) {
+    double& along = line % 2 == 0 ? largest.x : largest.y;
+    const T* const slots = gradients + line * y.points * 2 * lanes;
+    along = larger(along, std::sqrt(largest_square(slots, y.points, lanes, y.real)));
+  }
 }
 
 }  // namespace twiddle::spectral

@@ -32,7 +32,7 @@ Schedule make_schedule(const Problem& problem, Index lanes, int ranks) {
   schedule.has_lanes_along_z = 4 * fitted >= 3 * round_up(fitted, lanes) && is_affordable;
   schedule.columns = schedule.has_lanes_along_z ? grid.x.points : ceil_div(grid.x.points, lanes);
   schedule.own_columns = ceil_div(schedule.columns, ranks);
-  schedule.gradient_slots = schedule.own_columns * grid.y.points * (grid.y.real ? 1 : 2);
+  schedule.gradient_slots = 2 * ceil_div(schedule.own_columns, grid.y.real ? 2 : 1) * grid.y.points;
 
   const Index stacks = std::max<Index>(kChunkBytes / (schedule.gradient_slots * slot_bytes), 1);
   schedule.chunk_planes = std::min(fitted, stacks * schedule.stack_planes());

@@ -16,7 +16,7 @@ std::vector<Mode<T>> modes_of(const GridAxis& axis, bool counts_kept_modes) {
   }
   for (Index point = axis.modes; point < axis.points; ++point) {
     const Mode<T>& stored = modes[axis.points - point];
-    modes[point] = {.index = stored.index, .slope = -stored.slope, .side = 1};
+    modes[point] = {.index = stored.index, .slope = stored.slope, .side = 1};
   }
   return modes;
 }
