@@ -94,6 +94,15 @@ class ColumnPasses {
     });
   }
 
+  template <bool kSubtract>
+  TWIDDLE_INLINE static void add_term(Pack<T> g, const T* phi, T* product) {
+    if constexpr (kSubtract) {
+      neg_mul_add(g, Pack<T>::load(phi), Pack<T>::load(product)).store(product);
+    } else {
+      (g * Pack<T>::load(phi)).store(product);
+    }
+  }
+
   /// product = the line times `phi`, or with kSubtract, product less that.
   template <bool kSubtract>
   TWIDDLE_INLINE static void finish_product(const AxisTables<T>& axis, T* tile, const T* phi,
@@ -103,15 +112,13 @@ class ColumnPasses {
         [=](Index turn, Index /*row*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
           const Index at = turn * kSlot<T>;
           simd::prefetch(phi + at, kAhead * kSlot<T>);
-          const ComplexPack<T> a = swapped(bin);
-          const ComplexPack<T> b = load_slot(phi + at);
-          if constexpr (!kSubtract) {
-            store_slot(kReal ? ComplexPack<T>{a.re * b.re, a.im * b.im} : a * b, product + at);
-          } else if constexpr (const auto sum = load_slot(product + at); kReal) {
-            store_slot<T>({neg_mul_add(a.re, b.re, sum.re), neg_mul_add(a.im, b.im, sum.im)},
-                          product + at);
+          if constexpr (kReal) {
+            add_term<kSubtract>(bin.im, phi + at, product + at);
+            add_term<kSubtract>(bin.re, phi + at + Pack<T>::kLanes, product + at + Pack<T>::kLanes);
+          } else if constexpr (kSubtract) {
+            store_slot(neg_mul_add(swapped(bin), load_slot(phi + at), load_slot(product + at)), product + at);
           } else {
-            store_slot(neg_mul_add(a, b, sum), product + at);
+            store_slot(swapped(bin) * load_slot(phi + at), product + at);
           }
         });
   }
