@@ -1,4 +1,4 @@
-"""The right-hand side -{phi, g}, field included. Every contender allocates its result."""
+"""The right-hand side -{phi, g}, field included."""
 
 import argparse
 import dataclasses
@@ -60,7 +60,7 @@ class _Problem:
         return rhs
 
 
-def _twiddle(problem: _Problem, device: str, threads: int) -> Call:
+def _twiddle(problem: _Problem, device: str, threads: int, *, allocates: bool) -> Call:
     b = Bracket(
         problem.shape,
         np.complex64,
@@ -69,7 +69,7 @@ def _twiddle(problem: _Problem, device: str, threads: int) -> Call:
         threads=threads,
         device=device,
     )
-    return partial(b.rhs, problem.g)
+    return partial(b.rhs, problem.g, None if allocates else b.rhs(problem.g))
 
 
 def _compiled(function: Callable[[Any], Any], g: NDArray[Any], device: str) -> Call:
@@ -138,7 +138,10 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
                     "dtype": "complex64",
                 },
                 implementations=[
-                    Implementation("twiddle", partial(_twiddle, problem)),
+                    Implementation("twiddle", partial(_twiddle, problem, allocates=False)),
+                    Implementation(
+                        "twiddle (new result)", partial(_twiddle, problem, allocates=True)
+                    ),
                     Implementation("jax", partial(_jax, problem), BOTH),
                     Implementation("jax (calling twiddle)", partial(_twiddle_in_jax, problem)),
                     Implementation("torch", partial(_torch, problem), BOTH),

@@ -116,7 +116,8 @@ class ColumnPasses {
             add_term<kSubtract>(bin.im, phi + at, product + at);
             add_term<kSubtract>(bin.re, phi + at + Pack<T>::kLanes, product + at + Pack<T>::kLanes);
           } else if constexpr (kSubtract) {
-            store_slot(neg_mul_add(swapped(bin), load_slot(phi + at), load_slot(product + at)), product + at);
+            store_slot(neg_mul_add(swapped(bin), load_slot(phi + at), load_slot(product + at)),
+                       product + at);
           } else {
             store_slot(swapped(bin) * load_slot(phi + at), product + at);
           }
