@@ -75,7 +75,8 @@ FoldTables<T>::FoldTables(Index all_rows, Index columns, bool is_real)
       across(columns),
       rows(is_real ? all_rows / 2 + 1 : all_rows),
       spacing(is_real ? 2 : 1),
-      is_long(rows * columns * 2 * Index{sizeof(T)} > kMostShortBytes) {
+      is_long(rows * columns * 2 * Index{sizeof(T)} > kMostShortBytes),
+      is_wide(fft_kernels<T>().lanes * sizeof(T) > 32) {
   if (std::ranges::any_of(across.stages,
                           [](const auto& stage) { return stage.rader != nullptr; })) {
     roomy_across = across;

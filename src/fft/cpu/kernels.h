@@ -68,7 +68,10 @@ template <class T>
 struct FoldTables {
   FoldTables(Index all_rows, Index columns, bool is_real);
 
-  Index tiles_abreast() const { return is_long ? kTilesAbreast : 1; }
+  /// Tiles of the widest vectors go fewer at a time, to take no more room than others do.
+  Index tiles_abreast() const {
+    return !is_long ? 1 : is_wide ? kTilesAbreast / 2 / spacing : kTilesAbreast;
+  }
 
   Tables<T> down;    ///< Along a column.
   Tables<T> across;  ///< Along a row.
@@ -82,6 +85,7 @@ struct FoldTables {
   /// [part][row][lane]. A long one has only the first part's, and those of the others are their
   /// products with `block_twiddles`, as [part][row].
   bool is_long;
+  bool is_wide;
   std::vector<Root<T>> lane_twiddles;
   std::vector<Root<T>> block_twiddles;
 };

@@ -70,21 +70,28 @@ void direct_butterfly(const StageTables<T>& stage, T* first, const Root<T>* twid
   }
 }
 
-/// The convolution, from the first of the two inner tiles at `work` into the second. Both
-/// transforms go forward, which leaves it reversed, just as the bins want it.
+/// The convolution, in the inner tile at `work`. Both transforms go forward, which leaves it
+/// reversed, just as the bins want it.
 template <class T>
 void rader_convolution(const RaderTables<T>& rader, T* origin, T* work) {
-  const Tile<T> there(rader.inner, work);
-  const Tile<T> back(rader.inner, work + rader.inner.slots * kSlot<T>);
-  const Index length = rader.inner.schedule.length;
-  const Root<T>* const response = rader.response.data();
-  for (Index q = std::ssize(rader.powers); q < length; ++q)
-    there.put(q, {Pack<T>::constant(0), Pack<T>::constant(0)});
-  there.transform();
-  back.put(0, there.bin(0) * broadcast(response[0]) + load_slot(origin));
-  store_slot(load_slot(origin) + there.bin(0), origin);
-  for (Index k = 1; k < length; ++k) back.put(k, there.bin(k) * broadcast(response[k]));
-  back.transform();
+  const Tile<T> tile(rader.inner, work);
+  for (Index q = std::ssize(rader.powers); q < rader.inner.schedule.length; ++q)
+    tile.put(q, {Pack<T>::constant(0), Pack<T>::constant(0)});
+  tile.transform();
+  const ComplexPack<T> sum = load_slot(work);
+  const auto* const moves = rader.moves.data();
+  for (Index move = 0; const Index end : rader.cycle_ends) {
+    ComplexPack<T> value = load_slot(work + moves[end - 1].slot * kSlot<T>);
+    for (; move < end; ++move) {
+      T* const slot = work + moves[move].slot * kSlot<T>;
+      const ComplexPack<T> product = value * broadcast(moves[move].factor);
+      value = load_slot(slot);
+      store_slot(product, slot);
+    }
+  }
+  store_slot(load_slot(work) + load_slot(origin), work);
+  store_slot(load_slot(origin) + sum, origin);
+  tile.transform();
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 #include "fft/cpu/tables.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/integer.h"
 #include "core/memory.h"
@@ -54,8 +55,8 @@ Tables<T>::Tables(Index length)
   for (const Stage& stage : schedule.stages) {
     stages.push_back(tabulate<T>(stage));
     const StageTables<T>& last = stages.back();
-    slots = std::max(slots,
-                     length + (last.rader ? 2 * last.rader->inner.slots : std::ssize(last.roots)));
+    slots =
+        std::max(slots, length + (last.rader ? last.rader->inner.slots : std::ssize(last.roots)));
   }
   if (stages.size() != 1 || !stages[0].rader) return;
   // A prime's points go straight into its convolution, and its bins come straight out.
@@ -80,7 +81,7 @@ Index Tables<T>::bytes() const {
     total += bytes_of(stage.twiddles) + bytes_of(stage.roots);
     if (stage.rader)
       total += stage.rader->inner.bytes() + bytes_of(stage.rader->powers) +
-               bytes_of(stage.rader->response);
+               bytes_of(stage.rader->moves) + bytes_of(stage.rader->cycle_ends);
   }
   return total;
 }
@@ -100,7 +101,20 @@ RaderTables<T>::RaderTables(Index prime)
   std::vector<Root<double>> taps(length);
   for (Index lag = 1 - period; lag < period; ++lag)
     taps[(lag + length) % length] = root(powers[(period - lag) % period]);
-  response = convolution_spectrum<T>(std::move(taps));
+  const std::vector<Root<T>> response = convolution_spectrum<T>(std::move(taps));
+
+  std::vector<Index> bin_in_slot(length);
+  for (Index bin = 0; bin < length; ++bin) bin_in_slot[inner.output_slot[bin]] = bin;
+  moves.reserve(length);
+  for (Index start = 0; start < length; ++start) {
+    if (bin_in_slot[start] < 0) continue;
+    for (Index slot = start; bin_in_slot[slot] >= 0;) {
+      const Index bin = std::exchange(bin_in_slot[slot], -1);
+      slot = inner.input_slot[bin];
+      moves.push_back({slot, response[bin]});
+    }
+    cycle_ends.push_back(std::ssize(moves));
+  }
 }
 
 template struct Tables<float>;

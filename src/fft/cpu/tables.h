@@ -45,17 +45,26 @@ template <class T>
 struct RaderTables {
   explicit RaderTables(Index prime);
 
-  /// Where point `powers[q]` goes in two of the inner tiles, and where that bin comes out.
+  /// Where point `powers[q]` goes in the inner tile, and where that bin comes out.
   Index point_slot(Index q) const { return inner.input_slot[q]; }
   Index bin_slot(Index q) const {
     const Index back = q == 0 ? 0 : inner.schedule.length - std::ssize(powers) + q;
-    return inner.slots + inner.output_slot[back];
+    return inner.output_slot[back];
   }
 
   Tables<T> inner;
   /// The generator's powers.
   std::vector<Index> powers;
-  std::vector<Root<T>> response;  ///< Its spectrum, over the convolution's length.
+
+  /// Between the two transforms, each bin is multiplied by the response's spectrum and becomes a
+  /// point again. That is done in place, a cycle at a time: each move takes the value that the one
+  /// before displaced, and a cycle's first takes that in its last's slot. Bin 0 stays in slot 0.
+  struct Move {
+    Index slot;
+    Root<T> factor;
+  };
+  std::vector<Move> moves;
+  std::vector<Index> cycle_ends;
 };
 
 /// For a transform of real samples. An even length runs as half as many complex points.
