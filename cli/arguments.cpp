@@ -231,12 +231,16 @@ CLI::App* add_scaling(CLI::App& app, ScalingOptions& options) {
 void add_info(CLI::App& app, InfoOptions& options) {
   CLI::App& info = *app.add_subcommand("info", "Show what this build can do on this machine");
   CLI::Option* json = info.add_flag("--json", options.json, "Print JSON");
-  CLI::Option* kernel = info.add_option("--kernel", options.kernel, "Print a GPU kernel's source")
-                            ->type_name("NAME")
-                            ->check(CLI::IsMember(gpu_kernel_names()))
-                            ->excludes(json);
+  CLI::Option* kernel =
+      info.add_option("--kernel", options.kernel, "Print the source of a job's GPU kernels")
+          ->type_name("NAME")
+          ->check(CLI::IsMember(gpu_kernel_names()))
+          ->excludes(json);
   info.add_option("--n-fft", options.n_fft, "Its transform length (default: 400)")
       ->transform(between(1))
+      ->needs(kernel);
+  info.add_flag("--double", options.is_double, "In double precision")->needs(kernel);
+  info.add_flag("--strided", options.is_strided, "Along an axis that is not the last")
       ->needs(kernel);
   CLI::Option* language =
       info.add_option("--language", options.language, "Its language (default: cuda)")

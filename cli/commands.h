@@ -80,6 +80,8 @@ struct InfoOptions {
   bool json = false;
   std::optional<std::string> kernel;
   Index n_fft = 400;
+  bool is_double = false;
+  bool is_strided = false;
   std::string language = "cuda";
   std::optional<int> architecture;
 };

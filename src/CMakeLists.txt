@@ -32,23 +32,30 @@ add_library(twiddle STATIC
   fft/cpu/tables.cpp
   fft/cpu/trigonometric.cpp
   fft/cpu/wired_axis.cpp
+  fft/gpu/axis_ports.cpp
   fft/gpu/backend.cpp
+  fft/gpu/fit.cpp
   fft/gpu/group_transform.cpp
-  fft/gpu/kernels.cpp
+  fft/gpu/line_kernels.cpp
+  fft/gpu/line_schedule.cpp
+  fft/gpu/lines.cpp
   fft/gpu/schedule.cpp
+  fft/gpu/taps.cpp
   fft/plan.cpp
   fft/plan_state.cpp
+  gpu/box.cpp
   gpu/builder.cpp
+  gpu/copy.cpp
   gpu/cuda/compiler.cpp
   gpu/cuda/driver.cpp
   gpu/cuda/printer.cpp
   gpu/cuda/runtime.cpp
   gpu/disk_cache.cpp
-  gpu/launch.cpp
   gpu/library.cpp
   gpu/memory.cpp
   gpu/printer.cpp
   gpu/runtime.cpp
+  gpu/staging.cpp
   gpu/webgpu/heap.cpp
   gpu/webgpu/instance.cpp
   gpu/webgpu/printer.cpp
@@ -56,10 +63,19 @@ add_library(twiddle STATIC
   gpu/webgpu/runtime.cpp
   moe/arguments.cpp
   moe/cpu/gemm.cpp
+  moe/cpu/layer.cpp
   moe/cpu/packed.cpp
   moe/format.cpp
   moe/gemm.cpp
   moe/gguf.cpp
+  moe/gpu/gemm.cpp
+  moe/gpu/layer.cpp
+  moe/gpu/product.cpp
+  moe/gpu/route.cpp
+  moe/gpu/self_check.cpp
+  moe/gpu/sorting.cpp
+  moe/gpu/variant.cpp
+  moe/gpu/weights.cpp
   moe/layer.cpp
   moe/route.cpp
   moe/sorting.cpp
@@ -72,7 +88,25 @@ add_library(twiddle STATIC
   spectral/cpu/pipeline.cpp
   spectral/cpu/schedule.cpp
   spectral/cpu/tables.cpp
+  spectral/gpu/backend.cpp
+  spectral/gpu/columns.cpp
+  spectral/gpu/field.cpp
+  spectral/gpu/largest.cpp
+  spectral/gpu/passes.cpp
+  spectral/gpu/rows.cpp
+  spectral/gpu/schedule.cpp
   system.cpp)
+foreach(file
+    gpu/cuda/half.cu
+    gpu/webgpu/half.wgsl
+    moe/gpu/cuda/entry.cu
+    moe/gpu/cuda/plain.cu
+    moe/gpu/cuda/ptx.cu
+    moe/gpu/cuda/tensor.cu
+    moe/gpu/cuda/tile.cu
+    moe/gpu/webgpu/gemm.wgsl)
+  twiddle_embed(twiddle ${file})
+endforeach()
 twiddle_kernel_sources(twiddle
   audio/cpu/kernels.cpp
   fft/cpu/fold_kernels.cpp

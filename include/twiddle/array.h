@@ -44,8 +44,8 @@ class Array : public View<T> {
 void copy_untyped(const UntypedView& from, const UntypedView& to, Stream stream);
 
 /// Copies between views of one shape, on any devices. It follows the work on `stream`, and is
-/// complete for later work there, or for the host, when it returns. Between two GPU views it
-/// goes through the host.
+/// complete for later work there, or for the host, when it returns. Between two GPUs it goes
+/// through the host.
 template <class T>
 void copy(const std::type_identity_t<View<const T>>& from, const View<T>& to, Stream stream = {}) {
   copy_untyped(from, to, stream);

@@ -40,6 +40,9 @@ class FftState;
 }  // namespace detail
 
 /// `spectral::Bracket` on the `local()` part of each array. Phi is split on the same axis as g.
+///
+/// On the z route each rank may name a device of its own. If any names a GPU, `automatic` is that
+/// route.
 template <class T>
 class Bracket {
  public:
@@ -48,13 +51,13 @@ class Bracket {
           const DevicePreference& device = Device::cpu());
 
   void run(const View<const T>& phi, const View<const T>& g, const View<T>& out,
-           const spectral::Update& update = {}, int threads = 0);
-  void field(const View<const T>& g, const View<T>& phi, int threads = 0);
-  void rhs(const View<const T>& g, const View<T>& out, int threads = 0);
+           const spectral::Update& update = {}, int threads = 0, Stream stream = {});
+  void field(const View<const T>& g, const View<T>& phi, int threads = 0, Stream stream = {});
+  void rhs(const View<const T>& g, const View<T>& out, int threads = 0, Stream stream = {});
 
   /// These two are over all the ranks' parts. The sum of |x|^2 is taken in double.
-  spectral::MaxGradient max_gradient(const View<const T>& phi, int threads = 0);
-  double sum_of_squares(const View<const T>& x);
+  spectral::MaxGradient max_gradient(const View<const T>& phi, int threads = 0, Stream stream = {});
+  double sum_of_squares(const View<const T>& x, Stream stream = {});
 
   const Box& local() const;
   /// Never `automatic`.

@@ -67,8 +67,7 @@ class PlanBase {
 /// bin 0 and, for even n, of bin n/2. Along each axis, the relative L2 error is at most 3e-7 in
 /// float and 6e-16 in double if no prime factor of n is above 13, and twice that otherwise.
 ///
-/// A GPU takes float signals along the last axis alone, with the default norm, for n up to 4096
-/// with no prime factor above 13.
+/// WebGPU has no double. On a GPU, each line along an axis must span no more than one binding.
 template <class T>
 class Plan : public detail::PlanBase<T, std::complex<decltype(std::real(T()))>> {
  public:
@@ -87,7 +86,7 @@ struct Trigonometric {
   std::optional<bool> orthogonalize = std::nullopt;
 };
 
-/// Cosine or sine transforms of float or double, on the CPU.
+/// Cosine or sine transforms of float or double.
 template <class T>
 class TrigonometricPlan : public detail::PlanBase<T, T> {
  public:

@@ -1,10 +1,15 @@
-// Mixture-of-experts kernels. They run on the CPU.
+// Mixture-of-experts kernels.
 //
 // T counts tokens and E experts, K is a product's depth and N its width, and each token chooses k
 // experts. Views may have any strides and element types in any mix, and no output may overlap an
 // input. Sums are float32.
+//
+// A function runs on `device`, or by default where its arrays are. Arrays on the host are then
+// copied over and back. A GPU takes no quantised weights. It does not check offsets or an order
+// that are already on it: bad ones give wrong rows, but touch no other memory.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "twiddle/moe_types.h"
@@ -13,10 +18,14 @@ namespace twiddle::moe {
 
 /// `gelu` is the exact one, with erf.
 enum class Activation { none, relu, silu, gelu, gelu_tanh };
+std::string_view to_string(Activation activation);
 Activation parse_activation(std::string_view name);
 
-/// `bf16` allows float32 tokens to round to bfloat16, for matrix hardware. The CPU never does.
+/// `bf16` allows float32 tokens to round to bfloat16, so that tensor cores can multiply them by
+/// bfloat16 weights.
 enum class Compute { f32, bf16 };
+
+using MaybeDevice = std::optional<DevicePreference>;
 
 struct GemmOptions {
   Activation activation = Activation::none;
@@ -31,16 +40,18 @@ struct GemmOptions {
 /// weights are not read.
 ///
 /// The relative L2 error is at most 2e-6 into float32, 5e-4 into float16, 4e-3 into bfloat16 and
-/// 1e-2 with quantised weights. With packed weights, a row has the same bits in any batch.
+/// 1e-2 with quantised weights. With packed weights on the CPU, a row has the same bits in any
+/// batch.
 void grouped_gemm(const Floats& tokens, const Weights& weights, const Integers& offsets,
                   const MutableFloats& out, const GemmOptions& gemm = {},
-                  const RunOptions& options = {});
+                  const RunOptions& options = {}, const MaybeDevice& device = {});
 
 /// The case of one expert: `a` is [T, K] and `b` is [K, N].
 void matmul(const Floats& a, const Weights& b, const MutableFloats& out,
-            const GemmOptions& gemm = {}, const RunOptions& options = {});
+            const GemmOptions& gemm = {}, const RunOptions& options = {},
+            const MaybeDevice& device = {});
 
-/// For those two: under 1 MB for each thread, and 16 bytes for each expert.
+/// For those two: under 1 MB for each thread, and 16 bytes for each expert. A GPU needs none.
 Index gemm_workspace_bytes(Index experts, int threads = 0);
 
 enum class Scoring { softmax, sigmoid };
@@ -59,21 +70,28 @@ struct Router {
 /// From `logits` [T, E], each token's best experts and their weights: `ids` and `probs` are [T, k].
 /// The best comes first, a lower index wins a tie, and a NaN score loses to any number.
 void route(const Floats& logits, const View<std::int32_t>& ids, const View<float>& probs,
-           const Router& router = {}, const RunOptions& options = {});
+           const Router& router = {}, const RunOptions& options = {},
+           const MaybeDevice& device = {});
 
 /// A stable sort by expert. `tokens` is [T, K] and `ids` [T, k]. Row r of `rows` [T k, K] is token
 /// t for its choice j, where order[r] = t k + j. `offsets` is [E + 1], and choices that name no
 /// expert come after the last.
 void permute(const Floats& tokens, const Integers& ids, const MutableFloats& rows,
              const View<std::int32_t>& offsets, const View<std::int32_t>& order,
-             const RunOptions& options = {});
+             const RunOptions& options = {}, const MaybeDevice& device = {});
 
 /// out[t] = the sum over j of probs[t, j] rows[r], where order[r] = t k + j. It adds in order of j.
 void unpermute(const Floats& rows, const Integers& order, const Floats& probs,
-               const MutableFloats& out, const RunOptions& options = {});
+               const MutableFloats& out, const RunOptions& options = {},
+               const MaybeDevice& device = {});
+
+namespace detail {
+class LayerBackend;
+}
 
 /// A layer of gated experts: `gate_up` is [E, H, 2 I] with the gate first, and `down` is [E, I, H].
-/// It refers to plain weights, so they must outlive it. Any number of threads may run it at once.
+/// It refers to plain weights, so they must outlive it; a layer on a GPU copies those that are on
+/// the host when it is made. Any number of threads may run it at once.
 class Layer {
  public:
   Layer(Weights gate_up, Weights down, Activation activation = Activation::silu,
@@ -89,7 +107,7 @@ class Layer {
   Array<std::remove_const_t<T>> operator()(const View<T>& tokens, const Integers& ids,
                                            const Floats& probs,
                                            const RunOptions& options = {}) const {
-    Array<std::remove_const_t<T>> out(tokens.shape());
+    Array<std::remove_const_t<T>> out(tokens.shape(), tokens.device());
     run(tokens, ids, probs, out, options);
     return out;
   }
@@ -106,7 +124,7 @@ class Layer {
  private:
   Weights gate_up_;
   Weights down_;
-  Activation activation_;
+  std::shared_ptr<const detail::LayerBackend> backend_;
   Device device_;
   std::string placement_;
 };

@@ -51,7 +51,7 @@ struct Integers : UntypedView {
   Integers(const View<T>& view) : UntypedView(view) {}
 };
 
-/// Weights [E, K, N], or one matrix [K, N], in the order that this process's kernels read them.
+/// Weights [E, K, N], or one matrix [K, N], in the order that this process's CPU kernels read them.
 /// They are immutable, and copies share the memory.
 class Packed {
  public:
@@ -90,16 +90,17 @@ class Weights {
   Weights(const Packed& packed)
       : view_({packed.buffer().data(), Layout(packed.shape()), 0, packed.buffer().device()},
               packed.format()),
-        packed_(packed.buffer()) {}
+        packed_(packed) {}
 
   const Shape& shape() const { return view_.layout.shape(); }
   bool is_packed() const { return packed_.has_value(); }
+  const std::optional<Packed>& packed() const { return packed_; }
   /// For packed weights, its strides and its element size mean nothing.
   const Floats& view() const { return view_; }
 
  private:
   Floats view_;
-  std::optional<Buffer> packed_;
+  std::optional<Packed> packed_;
 };
 
 }  // namespace twiddle::moe

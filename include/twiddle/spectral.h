@@ -21,7 +21,8 @@ struct BracketOptions {
   /// For real fields. Arrays hold rows 0 to ny/2 alone, and the derivative along an axis is zero
   /// at that axis's Nyquist mode.
   bool real = false;
-  /// The most z planes of phi whose gradients are held at once. By default, a few megabytes' worth.
+  /// The most z planes of phi whose gradients are held at once. By default, a few megabytes' worth
+  /// on the CPU, and about 128 MiB's on a GPU.
   std::optional<Index> z_chunk = std::nullopt;
 
   friend bool operator==(const BracketOptions&, const BracketOptions&) = default;
@@ -44,7 +45,7 @@ class BracketState;
 }
 
 /// The pseudo-spectral Poisson bracket {phi, g} = phi_x g_y - phi_y g_x on a periodic grid. T is
-/// std::complex of float or double.
+/// std::complex of float or, except on WebGPU, of double.
 ///
 /// Arrays hold Fourier coefficients in NumPy's order and scaling, with shape (..., ny, nx, nz) and
 /// any strides. Planes of different z are independent. `phi` broadcasts against the leading axes of
@@ -72,6 +73,7 @@ class Bracket {
   Array<T> rhs(const View<const T>& g, const RunOptions& options = {}) const;
   void rhs(const View<const T>& g, const View<T>& out, const RunOptions& options = {}) const;
 
+  /// On a GPU, this call waits for its result.
   MaxGradient max_gradient(const View<const T>& phi, const RunOptions& options = {}) const;
 
   const Shape& shape() const;

@@ -5,6 +5,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "core/check.h"
+#include "gpu/copy.h"
+#include "gpu/runtime.h"
 
 namespace twiddle::python {
 namespace {
@@ -32,6 +34,19 @@ Strides strides_of(const nb::ndarray<nb::ro>& array) {
     strides.push_back(static_cast<Index>(static_cast<std::uint64_t>(stride) * size) / size);
   }
   return strides;
+}
+
+/// On a GPU, for work on `stream` alone. Its elements have a size, but no type that means anything.
+Tensor temporary(const std::vector<Index>& extents, Index element_bytes, std::string_view name,
+                 std::uintptr_t stream) {
+  const Device device = Device::parse(name);
+  const Layout layout{Shape(extents)};
+  const auto memory = gpu::runtime_for(device).allocate_temporary(
+      checked_product(layout.size(), element_bytes), stream_of(stream));
+  Tensor tensor(nb::ndarray<nb::ro>(memory.get(), {0}, keep(memory), {}, nb::dtype<std::uint8_t>(),
+                                    type_of(device), device.index));
+  tensor.view = {memory.get(), layout, element_bytes, device};
+  return tensor;
 }
 
 /// Lends a `Buffer` in host memory to NumPy, which keeps it alive.
@@ -84,6 +99,16 @@ void bind_arrays(nb::module_& module) {
                      return nb::make_tuple(self.owner.dtype().code, self.owner.dtype().bits);
                    })
       .def_prop_ro("device", [](const Tensor& self) { return to_string(self.view.device); })
+      .def_static("temporary", temporary)
+      .def("part",
+           [](Tensor part, Index index) {
+             part.view = gpu::part_of_elements(part.view, part.view.element_bytes / 2, index);
+             return part;
+           })
+      .def("collides_with",
+           [](const Tensor& self, const Tensor& other) {
+             return may_overlap(self.view, other.view) && !is_same_view(self.view, other.view);
+           })
       .def(
           "copy_to",
           [](const Tensor& self, const Tensor& to) { copy_untyped(self.view, to.view, {}); },
@@ -102,8 +127,8 @@ void bind_arrays(nb::module_& module) {
                      return nb::make_tuple(type_of(self.device()), self.device().index);
                    })
       .def("dlpack", [](const Buffer& self, const std::vector<std::size_t>& shape,
-                        std::uint8_t code, std::uint8_t bits) {
-        return nb::ndarray<>(self.data(), shape.size(), shape.data(), keep(self), nullptr,
+                        const std::vector<Index>& strides, std::uint8_t code, std::uint8_t bits) {
+        return nb::ndarray<>(self.data(), shape.size(), shape.data(), keep(self), strides.data(),
                              {code, bits, 1}, type_of(self.device()), self.device().index);
       });
 }

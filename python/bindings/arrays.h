@@ -32,6 +32,10 @@ struct HostArray {
 
 inline Stream stream_of(std::uintptr_t handle) { return {std::bit_cast<void*>(handle)}; }
 
+inline RunOptions run_options(int threads, std::uintptr_t stream) {
+  return {.threads = threads, .stream = stream_of(stream)};
+}
+
 /// A Python object that owns `value`, to keep an array's memory alive.
 template <class T>
 nb::capsule keep(T value) {

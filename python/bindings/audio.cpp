@@ -109,7 +109,7 @@ void bind_audio(nb::module_& module) {
           [](const LogMel& self, int threads, const Tensor& samples, const Tensor& features,
              std::uintptr_t stream) {
             self.run(typed<const float>(samples.view), typed<float>(features.view),
-                     {.threads = threads, .stream = stream_of(stream)});
+                     run_options(threads, stream));
           },
           nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("device", [](const LogMel& self) { return to_string(self.device()); })

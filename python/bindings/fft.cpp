@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
+#include "fft/gpu/fit.h"
 #include "fft/plan_state.h"
 
 namespace twiddle::python {
@@ -39,8 +40,22 @@ void bind_fft(nb::module_& module) {
                                   const Tensor& in, const Tensor& out, std::uintptr_t stream) {
     const nb::gil_scoped_release unlocked;
     self.run(forward ? Direction::forward : Direction::inverse, in.view, out.view,
-             {.threads = threads, .stream = stream_of(stream)});
+             run_options(threads, stream));
   };
+  module.def(
+      "fit_on_device",
+      [](const Tensor& from, const Tensor& to, Index real_bytes, bool conjugates,
+         std::uintptr_t stream) {
+        fft::fit_on_device(from.view, to.view, real_bytes, conjugates, stream_of(stream));
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+  module.def(
+      "roll_on_device",
+      [](const Tensor& from, const Tensor& to, const std::vector<Index>& shifts,
+         std::uintptr_t stream) {
+        fft::roll_on_device(from.view, to.view, shifts, stream_of(stream));
+      },
+      nb::call_guard<nb::gil_scoped_release>());
   nb::class_<PlanState>(module, "FftPlan")
       .def(
           "__init__",

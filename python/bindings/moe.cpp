@@ -7,34 +7,36 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
-#include "moe/arguments.h"
 
 namespace twiddle::python {
 namespace {
 
 using namespace moe;  // NOLINT(google-build-using-namespace)
-using Host = const nb::ndarray<nb::ro>&;
-using MaybeHost = const std::optional<nb::ndarray<nb::ro>>&;
-using AnyWeights = const std::variant<const Packed*, nb::ndarray<nb::ro>>&;
+using Any = const Tensor&;
+using AnyWeights = const std::variant<const Packed*, const Tensor*>&;
+using DeviceName = const std::optional<std::string_view>&;
 
-/// NumPy has no bfloat16, so it comes as uint16.
-MutableFloats floats(Host array) {
-  const Format format = array.dtype() == nb::dtype<std::uint16_t>() ? Format::bf16
-                        : array.itemsize() == 2                     ? Format::f16
-                                                                    : Format::f32;
-  return {view_of(array), format};
+/// NumPy has no bfloat16, so it may come as uint16.
+MutableFloats floats(Any array) {
+  const bool is_ieee =
+      array.owner.dtype().code == static_cast<std::uint8_t>(nb::dlpack::dtype_code::Float);
+  return {array.view, !is_ieee                        ? Format::bf16
+                      : array.view.element_bytes == 2 ? Format::f16
+                                                      : Format::f32};
 }
 
-std::optional<Floats> maybe_floats(MaybeHost array) {
-  return array ? std::optional<Floats>(floats(*array)) : std::nullopt;
+std::optional<Floats> maybe_floats(const Tensor* array) {
+  return array != nullptr ? std::optional<Floats>(floats(*array)) : std::nullopt;
 }
 
-Integers integers(Host array) { return Integers(view_of(array)); }
+Integers integers(Any array) { return Integers(array.view); }
 
 Weights weights_of(AnyWeights weights) {
   if (weights.index() == 0) return *std::get<0>(weights);
-  return {floats(std::get<1>(weights))};
+  return {floats(*std::get<1>(weights))};
 }
+
+MaybeDevice preference(DeviceName name) { return name ? MaybeDevice(*name) : std::nullopt; }
 
 template <class T>
 nb::ndarray<nb::numpy, T> flat(const Array<T>& array) {
@@ -53,7 +55,7 @@ void bind_packed(nb::module_& module) {
   nb::class_<Packed>(module, "Packed")
       .def(
           "__init__",
-          [](Packed* self, Host weights, std::optional<std::string_view> format, int threads) {
+          [](Packed* self, Any weights, std::optional<std::string_view> format, int threads) {
             new (self) Packed(floats(weights),
                               format ? std::optional(parse_format(*format)) : std::nullopt,
                               {.threads = threads});
@@ -61,7 +63,8 @@ void bind_packed(nb::module_& module) {
           nb::arg(), nb::arg().none(), nb::arg(), Unlocked())
       .def_static(
           "from_gguf",
-          [](Host bytes, std::string_view format, const std::vector<Index>& shape, int threads) {
+          [](const nb::ndarray<nb::ro>& bytes, std::string_view format,
+             const std::vector<Index>& shape, int threads) {
             return Packed::from_gguf({static_cast<const std::byte*>(bytes.data()), bytes.nbytes()},
                                      parse_format(format), Shape(shape), {.threads = threads});
           },
@@ -82,35 +85,38 @@ void bind_packed(nb::module_& module) {
 }
 
 void bind_products(nb::module_& module) {
-  module.def("place_experts", [](std::string_view device) { place_experts(device); });
   module.def(
       "grouped_gemm",
-      [](Host tokens, AnyWeights weights, MaybeHost offsets, std::string_view activation,
-         MaybeHost bias, bool may_round, Host out, int threads) {
+      [](Any tokens, AnyWeights weights, const Tensor* offsets, std::string_view activation,
+         const Tensor* bias, bool may_round, Any out, int threads, std::uintptr_t stream,
+         DeviceName device) {
         const GemmOptions gemm{parse_activation(activation), maybe_floats(bias),
                                may_round ? Compute::bf16 : Compute::f32};
-        if (!offsets) {
+        if (offsets == nullptr) {
           return matmul(floats(tokens), weights_of(weights), floats(out), gemm,
-                        {.threads = threads});
+                        run_options(threads, stream), preference(device));
         }
         grouped_gemm(floats(tokens), weights_of(weights), integers(*offsets), floats(out), gemm,
-                     {.threads = threads});
+                     run_options(threads, stream), preference(device));
       },
       nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-      nb::arg(), Unlocked());
+      nb::arg(), nb::arg(), nb::arg().none(), Unlocked());
 
   nb::class_<Layer>(module, "ExpertLayer")
-      .def("__init__",
-           [](Layer* self, AnyWeights gate_up, AnyWeights down, std::string_view activation,
-              std::string_view device) {
-             new (self)
-                 Layer(weights_of(gate_up), weights_of(down), parse_activation(activation), device);
-           })
+      .def(
+          "__init__",
+          [](Layer* self, AnyWeights gate_up, AnyWeights down, std::string_view activation,
+             std::string_view device) {
+            new (self)
+                Layer(weights_of(gate_up), weights_of(down), parse_activation(activation), device);
+          },
+          Unlocked())
       .def(
           "run",
-          [](const Layer& self, Host tokens, Host ids, Host probs, Host out, int threads) {
+          [](const Layer& self, Any tokens, Any ids, Any probs, Any out, int threads,
+             std::uintptr_t stream) {
             self.run(floats(tokens), integers(ids), floats(probs), floats(out),
-                     {.threads = threads});
+                     run_options(threads, stream));
           },
           Unlocked())
       .def_prop_ro("device", [](const Layer& self) { return to_string(self.device()); })
@@ -121,26 +127,30 @@ void bind_products(nb::module_& module) {
 void bind_routing(nb::module_& module) {
   module.def(
       "route",
-      [](Host logits, Host ids, Host probs, bool is_sigmoid, bool renormalize, MaybeHost bias,
-         Index groups, Index top_groups, float scale, int threads) {
-        route(floats(logits), typed<std::int32_t>(view_of(ids)), typed<float>(view_of(probs)),
+      [](Any logits, Any ids, Any probs, bool is_sigmoid, bool renormalize, const Tensor* bias,
+         Index groups, Index top_groups, float scale, int threads, std::uintptr_t stream,
+         DeviceName device) {
+        route(floats(logits), typed<std::int32_t>(ids.view), typed<float>(probs.view),
               {is_sigmoid ? Scoring::sigmoid : Scoring::softmax, renormalize, maybe_floats(bias),
                groups, top_groups, scale},
-              {.threads = threads});
+              run_options(threads, stream), preference(device));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-      nb::arg(), nb::arg(), Unlocked());
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), Unlocked());
   module.def(
       "permute",
-      [](Host tokens, Host ids, Host rows, Host offsets, Host order, int threads) {
-        permute(floats(tokens), integers(ids), floats(rows), typed<std::int32_t>(view_of(offsets)),
-                typed<std::int32_t>(view_of(order)), {.threads = threads});
+      [](Any tokens, Any ids, Any rows, Any offsets, Any order, int threads, std::uintptr_t stream,
+         DeviceName device) {
+        permute(floats(tokens), integers(ids), floats(rows), typed<std::int32_t>(offsets.view),
+                typed<std::int32_t>(order.view), run_options(threads, stream), preference(device));
       },
       Unlocked());
   module.def(
       "unpermute",
-      [](Host rows, Host order, Host probs, Host out, int threads) {
-        unpermute(floats(rows), integers(order), floats(probs), floats(out), {.threads = threads});
+      [](Any rows, Any order, Any probs, Any out, int threads, std::uintptr_t stream,
+         DeviceName device) {
+        unpermute(floats(rows), integers(order), floats(probs), floats(out),
+                  run_options(threads, stream), preference(device));
       },
       Unlocked());
 }

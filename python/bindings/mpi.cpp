@@ -28,7 +28,9 @@ void bind_bracket(nb::module_& module) {
           Unlocked())
       .def(
           "sum_of_squares",
-          [](BracketState& self, const Tensor& x) { return self.sum_of_squares(x.view); },
+          [](BracketState& self, const Tensor& x, std::uintptr_t stream) {
+            return self.sum_of_squares(x.view, stream_of(stream));
+          },
           Unlocked())
       .def_prop_ro("local", [](const BracketState& self) { return lists_of(self.local()); })
       .def_prop_ro("split", [](const BracketState& self) { return to_string(self.split()); });

@@ -20,26 +20,28 @@ void bind_bracket_calls(nb::class_<State>& plan, Local local) {
   plan.def(
           "bracket",
           [](State& self, const Tensor& phi, const Tensor& g, const Tensor& out, double scale,
-             bool accumulate, int threads) {
-            self.bracket({phi.view, g.view, out.view, {scale, accumulate}}, {.threads = threads});
+             bool accumulate, int threads, std::uintptr_t stream) {
+            self.bracket({phi.view, g.view, out.view, {scale, accumulate}},
+                         run_options(threads, stream));
           },
           Unlocked())
       .def(
           "rhs",
-          [](State& self, const Tensor& g, const Tensor& out, int threads) {
-            self.bracket(spectral::detail::rhs_operands(g.view, out.view), {.threads = threads});
+          [](State& self, const Tensor& g, const Tensor& out, int threads, std::uintptr_t stream) {
+            self.bracket(spectral::detail::rhs_operands(g.view, out.view),
+                         run_options(threads, stream));
           },
           Unlocked())
       .def(
           "field",
-          [](State& self, const Tensor& g, const Tensor& out, int threads) {
-            self.field(g.view, out.view, {.threads = threads});
+          [](State& self, const Tensor& g, const Tensor& out, int threads, std::uintptr_t stream) {
+            self.field(g.view, out.view, run_options(threads, stream));
           },
           Unlocked())
       .def(
           "max_gradient",
-          [](State& self, const Tensor& phi, int threads) {
-            const auto [x, y] = self.max_gradient(phi.view, {.threads = threads});
+          [](State& self, const Tensor& phi, int threads, std::uintptr_t stream) {
+            const auto [x, y] = self.max_gradient(phi.view, run_options(threads, stream));
             return std::pair(x, y);
           },
           Unlocked())

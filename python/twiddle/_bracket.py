@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, SupportsIndex
 import numpy as np
 from numpy.typing import DTypeLike
 
-from twiddle import _core, _host_arrays
+from twiddle import _core
 from twiddle._arguments import dtype_from, flag, integer, integers, number
-from twiddle._arrays import host_input, host_output
+from twiddle._arrays import Operands
 from twiddle._plan import PlanBase
 
 
@@ -75,12 +75,12 @@ class BracketBase(PlanBase):
         with self._checking():
             if flag("accumulate", accumulate) and out is None:
                 raise ValueError("out is None; expected an array to accumulate into")
-            inputs = host_input("phi", phi, self._dtype), host_input("g", g, self._dtype)
-            result = host_output(out, self.array_shape, self._dtype)
+            operands = Operands(out, g, phi)
+            inputs = operands.read("phi", phi, self._dtype), operands.read("g", g, self._dtype)
+            result = operands.write(out, g, self.array_shape, self._dtype)
             factor, count = number("scale", scale), self._threads_for(threads)
-            target = _core.Tensor(result)
-        self._plan.bracket(*inputs, target, factor, bool(accumulate), count)
-        return _host_arrays.like(g, result) if out is None else out
+        self._plan.bracket(*inputs, result.tensor, factor, bool(accumulate), count, operands.stream)
+        return operands.finish(result)[0]
 
     def field(self, g: Any, out: Any = None, *, threads: int | None = None) -> Any:
         """The sum over l of g[l, 0] / (1 + k^2), with mode (0, 0) zero. It is never dealiased."""
@@ -93,18 +93,19 @@ class BracketBase(PlanBase):
     def max_gradient(self, phi: Any, *, threads: int | None = None) -> MaxGradient:
         """The largest |d phi / dx| and |d phi / dy| in real space, as the bracket sees them."""
         with self._checking():
-            source, count = host_input("phi", phi, self._dtype), self._threads_for(threads)
-        return MaxGradient(*self._plan.max_gradient(source, count))
+            operands = Operands(phi)
+            source, count = operands.read("phi", phi, self._dtype), self._threads_for(threads)
+        return MaxGradient(*self._plan.max_gradient(source, count, operands.stream))
 
     def _map(
         self, kernel: Any, g: Any, out: Any, shape: tuple[int, ...], threads: int | None
     ) -> Any:
         with self._checking():
-            source, count = host_input("g", g, self._dtype), self._threads_for(threads)
-            result = host_output(out, shape, self._dtype)
-            target = _core.Tensor(result)
-        kernel(source, target, count)
-        return _host_arrays.like(g, result) if out is None else out
+            operands = Operands(out, g)
+            source, count = operands.read("g", g, self._dtype), self._threads_for(threads)
+            result = operands.write(out, g, shape, self._dtype)
+        kernel(source, result.tensor, count, operands.stream)
+        return operands.finish(result)[0]
 
     def _checking(self) -> contextlib.AbstractContextManager[None]:
         """Surrounds all that can fail in Python before a native call."""

@@ -13,6 +13,12 @@ def empty(shape: Sequence[int], dtype: np.dtype[Any], element_bytes: int, /) -> 
 @final
 class Tensor:
     def __init__(self, array_or_capsule: object, /) -> None: ...
+    @staticmethod
+    def temporary(
+        shape: Sequence[int], element_bytes: int, device: str, stream: int, /
+    ) -> Tensor: ...
+    def part(self, index: int, /) -> Tensor: ...
+    def collides_with(self, other: Tensor, /) -> bool: ...
     def copy_to(self, to: Tensor, /) -> None: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -24,7 +30,9 @@ class Tensor:
 @final
 class Buffer:
     def __init__(self, size: int, device: str, /) -> None: ...
-    def dlpack(self, shape: Sequence[int], code: int, bits: int, /) -> object: ...
+    def dlpack(
+        self, shape: Sequence[int], strides: Sequence[int], code: int, bits: int, /
+    ) -> object: ...
     @property
     def device(self) -> str: ...
     @property
@@ -81,6 +89,12 @@ class FftPlan:
     @property
     def schedule(self) -> str: ...
 
+def fit_on_device(
+    source: Tensor, target: Tensor, real_bytes: int, conjugates: bool, stream: int, /
+) -> None: ...
+def roll_on_device(
+    source: Tensor, target: Tensor, shifts: Sequence[int], stream: int, /
+) -> None: ...
 def preset(name: str, /) -> dict[str, Any]: ...
 def load_audio(
     path: str | bytes | PathLike[Any], rate: int | None, /
@@ -125,7 +139,7 @@ class AtomicFile:
 
 @final
 class Packed:
-    def __init__(self, weights: NDArray[Any], format: str | None, threads: int, /) -> None: ...
+    def __init__(self, weights: Tensor, format: str | None, threads: int, /) -> None: ...
     @staticmethod
     def from_gguf(
         blocks: NDArray[np.uint8], format: str, shape: Sequence[int], threads: int, /
@@ -143,19 +157,20 @@ class Packed:
 class ExpertLayer:
     def __init__(
         self,
-        gate_up: Packed | NDArray[Any],
-        down: Packed | NDArray[Any],
+        gate_up: Packed | Tensor,
+        down: Packed | Tensor,
         activation: str,
         device: str,
         /,
     ) -> None: ...
     def run(
         self,
-        tokens: NDArray[Any],
-        ids: NDArray[Any],
-        probs: NDArray[Any],
-        out: NDArray[Any],
+        tokens: Tensor,
+        ids: Tensor,
+        probs: Tensor,
+        out: Tensor,
         threads: int,
+        stream: int,
         /,
     ) -> None: ...
     @property
@@ -166,42 +181,54 @@ class ExpertLayer:
     def schedule(self) -> str: ...
 
 def skewed_rows() -> list[int]: ...
-def place_experts(device: str, /) -> None: ...
 def grouped_gemm(
-    tokens: NDArray[Any],
-    weights: Packed | NDArray[Any],
-    offsets: NDArray[Any] | None,
+    tokens: Tensor,
+    weights: Packed | Tensor,
+    offsets: Tensor | None,
     activation: str,
-    bias: NDArray[Any] | None,
+    bias: Tensor | None,
     may_round: bool,
-    out: NDArray[Any],
+    out: Tensor,
     threads: int,
+    stream: int,
+    device: str | None,
     /,
 ) -> None: ...
 def route(
-    logits: NDArray[Any],
-    ids: NDArray[Any],
-    probs: NDArray[Any],
+    logits: Tensor,
+    ids: Tensor,
+    probs: Tensor,
     is_sigmoid: bool,
     renormalize: bool,
-    bias: NDArray[Any] | None,
+    bias: Tensor | None,
     groups: int,
     top_groups: int,
     scale: float,
     threads: int,
+    stream: int,
+    device: str | None,
     /,
 ) -> None: ...
 def permute(
-    tokens: NDArray[Any],
-    ids: NDArray[Any],
-    rows: NDArray[Any],
-    offsets: NDArray[Any],
-    order: NDArray[Any],
+    tokens: Tensor,
+    ids: Tensor,
+    rows: Tensor,
+    offsets: Tensor,
+    order: Tensor,
     threads: int,
+    stream: int,
+    device: str | None,
     /,
 ) -> None: ...
 def unpermute(
-    rows: NDArray[Any], order: NDArray[Any], probs: NDArray[Any], out: NDArray[Any], threads: int, /
+    rows: Tensor,
+    order: Tensor,
+    probs: Tensor,
+    out: Tensor,
+    threads: int,
+    stream: int,
+    device: str | None,
+    /,
 ) -> None: ...
 
 class BracketProblem:
@@ -219,11 +246,19 @@ class BracketProblem:
 class BracketPlan:
     def __init__(self, problem: BracketProblem, device: str, /) -> None: ...
     def bracket(
-        self, phi: Tensor, g: Tensor, out: Tensor, scale: float, accumulate: bool, threads: int, /
+        self,
+        phi: Tensor,
+        g: Tensor,
+        out: Tensor,
+        scale: float,
+        accumulate: bool,
+        threads: int,
+        stream: int,
+        /,
     ) -> None: ...
-    def rhs(self, g: Tensor, out: Tensor, threads: int, /) -> None: ...
-    def field(self, g: Tensor, out: Tensor, threads: int, /) -> None: ...
-    def max_gradient(self, phi: Tensor, threads: int, /) -> tuple[float, float]: ...
+    def rhs(self, g: Tensor, out: Tensor, threads: int, stream: int, /) -> None: ...
+    def field(self, g: Tensor, out: Tensor, threads: int, stream: int, /) -> None: ...
+    def max_gradient(self, phi: Tensor, threads: int, stream: int, /) -> tuple[float, float]: ...
     @property
     def array_shape(self) -> list[int]: ...
     @property

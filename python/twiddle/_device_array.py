@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 import math
+import string
 import sys
 from collections.abc import Iterable
 from typing import Any, NoReturn
@@ -12,23 +14,45 @@ from numpy.typing import DTypeLike, NDArray
 
 from twiddle import _core, _host_arrays
 from twiddle._arguments import device_name, integers
+from twiddle._libraries import is_bfloat16
 
 # DLPack's numbers.
 CUDA_DEVICE_TYPES = (2, 13)
 LEGACY_STREAM, NO_STREAM = 1, -1
-_TYPE_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+_TYPE_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
+_FAMILIES = {code: family for family, code in _TYPE_CODES.items()}
 
 
-def dtype_of(name: str, tensor: _core.Tensor) -> np.dtype[Any]:
+def type_name(tensor: _core.Tensor) -> str:
+    """Such as "float32"."""
     code, bits = tensor.element
-    for kind, known in _TYPE_CODES.items():
-        if code == known:
-            return np.dtype(f"{kind}{bits // 8}")
-    raise TypeError(f"{name} has a type that NumPy lacks; expected float32 or another that it has")
+    family = _FAMILIES.get(code, f"DLPack type {code} of width ")
+    return family if family == "bool" else f"{family}{bits}"
+
+
+def gpu_dtype(name: str, dtype: DTypeLike) -> np.dtype[Any]:
+    """Refuses all but numbers that a GPU can hold."""
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        try:
+            return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        except ImportError:
+            raise TypeError(f"{name} is bfloat16, which NumPy lacks; install ml_dtypes") from None
+    try:
+        found = np.dtype(dtype)
+    except TypeError:
+        found = np.dtype(object)
+    if (found.kind in "biufc" and found.char not in "gG" and found.isnative) or is_bfloat16(found):
+        return found
+    raise TypeError(f"{name} is {dtype}; expected numbers that a GPU can hold")
+
+
+def on_host(values: NDArray[Any]) -> _core.Tensor:
+    """For a copy, which needs only the size of the elements."""
+    return _core.Tensor(values.view(np.uint16) if is_bfloat16(values.dtype) else values)
 
 
 class DeviceArray:
-    """A dense array on a GPU, from `twiddle.to_device` or from a plan that was given one.
+    """An array on a GPU, from `twiddle.to_device` or from a plan that was given one.
 
     Work on it is queued on the device's default stream. On CUDA, other libraries can adopt it
     without a copy through their `from_dlpack`.
@@ -36,13 +60,8 @@ class DeviceArray:
 
     def __init__(self, shape: int | Iterable[int], dtype: DTypeLike, device: str) -> None:
         """Uninitialised."""
-        self._shape, self._dtype = integers("shape", shape, 0), np.dtype(dtype)
-        if (
-            self._dtype.kind not in _TYPE_CODES
-            or self._dtype.char in "gG"
-            or not self._dtype.isnative
-        ):
-            raise TypeError(f"dtype is {self._dtype}; expected numbers that a GPU can hold")
+        self._shape, self._dtype = integers("shape", shape, 0), gpu_dtype("dtype", dtype)
+        self._strides = tuple(math.prod(self._shape[axis + 1 :]) for axis in range(self.ndim))
         size = math.prod(self._shape) * self._dtype.itemsize
         if size > sys.maxsize:
             raise MemoryError(f"cannot allocate an array of shape {self._shape}")
@@ -71,15 +90,27 @@ class DeviceArray:
     def device(self) -> str:
         return self._buffer.device
 
+    @property
+    def mT(self) -> DeviceArray:
+        """A view with the last two axes swapped."""
+        if self.ndim < 2:
+            raise ValueError(f"the array has shape {self._shape}; expected at least 2 axes")
+        view = object.__new__(DeviceArray)
+        view._buffer, view._dtype = self._buffer, self._dtype
+        view._shape, view._strides = (
+            (*axes[:-2], axes[-1], axes[-2]) for axes in (self._shape, self._strides)
+        )
+        return view
+
     def numpy(self) -> NDArray[Any]:
         """A copy on the host, once the work queued on the array is done."""
         result = _host_arrays.empty(self._shape, self._dtype)
-        _core.Tensor(self._capsule()).copy_to(_core.Tensor(result))
+        _core.Tensor(self._capsule()).copy_to(on_host(result))
         return result
 
     def _capsule(self) -> object:
-        code = _TYPE_CODES[self._dtype.kind]
-        return self._buffer.dlpack(self._shape, code, 8 * self._dtype.itemsize)
+        code = _TYPE_CODES[self._dtype.name.rstrip(string.digits)]
+        return self._buffer.dlpack(self._shape, self._strides, code, 8 * self._dtype.itemsize)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._buffer.dlpack_device

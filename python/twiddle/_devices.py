@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from twiddle import _core, _gpu_arrays, _host_arrays
 from twiddle._arguments import device_name
-from twiddle._device_array import LEGACY_STREAM, DeviceArray, dtype_of
+from twiddle._device_array import LEGACY_STREAM, DeviceArray, gpu_dtype, on_host, type_name
+from twiddle._libraries import detached, is_bfloat16, is_torch
 
 # pip puts NVRTC and wgpu-native in packages of their own.
 for _folder in sys.path:
@@ -25,6 +26,15 @@ def synchronize(device: str) -> None:
     _gpu_arrays.release_finished()
 
 
+def _host_values(array: Any) -> NDArray[Any]:
+    if not (is_torch(array) and is_bfloat16(array.dtype)):
+        return _host_arrays.as_numpy("array", array)
+    bits: NDArray[Any] = (
+        detached("array", array, to_write=False).view(sys.modules["torch"].uint16).numpy()
+    )
+    return bits.view(gpu_dtype("the array's dtype", "bfloat16"))
+
+
 @overload
 def to_device(array: Any, device: Literal["cpu"]) -> NDArray[Any]: ...
 @overload
@@ -34,17 +44,15 @@ def to_device(array: Any, device: str) -> DeviceArray | NDArray[Any]:
     _gpu_arrays.release_finished()
     if _gpu_arrays.is_on_gpu(array):
         source = _gpu_arrays.share("array", array, LEGACY_STREAM)
-        dtype = dtype_of("array", source)
+        dtype = gpu_dtype("the array's dtype", type_name(source))
     else:
-        values = _host_arrays.as_numpy("array", array)
-        dtype = values.dtype.newbyteorder("=")
-        if dtype.kind not in "biufc" or dtype.char in "gG":
-            raise TypeError(f"array has dtype {dtype}; expected numbers that a GPU can hold")
-        source = _core.Tensor(_host_arrays.read("array", values, np.dtype(dtype)))
+        values = _host_values(array)
+        dtype = gpu_dtype("the array's dtype", values.dtype.newbyteorder("="))
+        source = on_host(_host_arrays.read("array", values, dtype))
     if device_name(device) in ("cpu", "cpu:0"):
-        on_host = _host_arrays.empty(source.shape, dtype)
-        source.copy_to(_core.Tensor(on_host))
-        return on_host
+        result = _host_arrays.empty(source.shape, dtype)
+        source.copy_to(on_host(result))
+        return result
     on_gpu = DeviceArray(source.shape, dtype, device_name(device))
     source.copy_to(_core.Tensor(on_gpu._capsule()))
     return on_gpu

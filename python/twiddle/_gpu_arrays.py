@@ -11,9 +11,15 @@ from typing import Any
 import numpy as np
 
 from twiddle import _core
-from twiddle._device_array import CUDA_DEVICE_TYPES, LEGACY_STREAM, NO_STREAM, DeviceArray, dtype_of
+from twiddle._device_array import (
+    CUDA_DEVICE_TYPES,
+    LEGACY_STREAM,
+    NO_STREAM,
+    DeviceArray,
+    type_name,
+)
 from twiddle._host_arrays import require_castable
-from twiddle._libraries import detached, is_cupy, is_jax, is_torch
+from twiddle._libraries import detached, is_bfloat16, is_cupy, is_jax, is_torch
 
 
 def is_on_gpu(array: Any) -> bool:
@@ -64,24 +70,27 @@ def converted(name: str, array: Any, dtype: np.dtype[Any]) -> Any:
             require_castable(name, np.dtype(np.complex64), dtype)
         return array.to(getattr(sys.modules["torch"], dtype.name))
     if is_cupy(array) or is_jax(array):
-        require_castable(name, array.dtype, dtype)
+        require_castable(name, np.dtype("f") if is_bfloat16(array.dtype) else array.dtype, dtype)
         return array if array.dtype == dtype else array.astype(dtype)
     return array
 
 
-def require_dtype(name: str, tensor: _core.Tensor, dtype: np.dtype[Any]) -> None:
-    if (given := dtype_of(name, tensor)) != dtype:
+def require_dtype(name: str, tensor: _core.Tensor, dtype: str) -> None:
+    if (given := type_name(tensor)) != dtype:
         raise TypeError(f"{name} has dtype {given}; expected {dtype}")
 
 
-def empty_like(model: Any, device: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+def empty_like(model: Any, shape: tuple[int, ...], dtype: str) -> Any:
     """From the allocator of `model`'s library, where that can give writable memory."""
     if is_torch(model):
-        return model.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+        return model.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype))
     if is_cupy(model):
         with model.device:
             return sys.modules["cupy"].empty(shape, dtype)
-    return DeviceArray(shape, dtype, device)
+    is_ours = isinstance(model, DeviceArray)
+    return DeviceArray(
+        shape, dtype, model.device if is_ours else f"cuda:{model.__dlpack_device__()[1]}"
+    )
 
 
 def like(model: Any, result: Any) -> Any:
@@ -98,8 +107,8 @@ def release_finished() -> None:
             _in_use.popleft()
 
 
-def protect_while_read(array: Any, tensor: _core.Tensor, stream: int) -> None:
-    """Keeps the array's library from reusing memory that `stream` has yet to finish reading."""
+def protect_while_used(array: Any, tensor: _core.Tensor, stream: int) -> None:
+    """Keeps the array's library from reusing memory that `stream` has yet to finish with."""
     own_stream = _current_stream(array)
     if own_stream == stream:
         return

@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+import numpy as np
+
 
 def _instance_of(array: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(array, getattr(sys.modules[module], name, ()))
@@ -18,6 +20,13 @@ def is_jax(array: object) -> bool:
 
 def is_cupy(array: object) -> bool:
     return _instance_of(array, "cupy", "ndarray")
+
+
+def is_bfloat16(dtype: Any) -> bool:
+    """Torch's, or the one from ml_dtypes that NumPy and JAX use."""
+    if isinstance(dtype, np.dtype):
+        return bool(dtype.type.__name__ == "bfloat16")
+    return "torch" in sys.modules and dtype is sys.modules["torch"].bfloat16
 
 
 def detached(name: str, tensor: Any, *, to_write: bool) -> Any:

@@ -56,6 +56,16 @@ Layout trailing(const Layout& layout, int first_axis) {
   return {tail(layout.shape()), tail(layout.strides())};
 }
 
+UntypedView slice(const UntypedView& view, int axis, Range part) {
+  Shape shape = view.layout.shape();
+  shape[axis] = part.size();
+  const Strides& strides = view.layout.strides();
+  return {view.data + part.begin * strides[axis] * view.element_bytes,
+          {shape, strides},
+          view.element_bytes,
+          view.device};
+}
+
 bool may_overlap(const UntypedView& a, const UntypedView& b) {
   const auto addresses = [](const UntypedView& view) {
     const OffsetRange range = offset_range(view.layout);

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "core/range.h"
 #include "twiddle/view.h"
 
 namespace twiddle {
@@ -16,6 +17,9 @@ OffsetRange offset_range(const Layout& layout);
 
 /// The layout of one item, whose axes are those from `first_axis` on.
 Layout trailing(const Layout& layout, int first_axis);
+
+/// Part of one axis, and all of the others.
+UntypedView slice(const UntypedView& view, int axis, Range part);
 
 /// Refuses an output whose shape is not `expected`, or whose elements may share an address.
 void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected);

@@ -1,5 +1,6 @@
 #include "gpu/builder.h"
 
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -7,6 +8,8 @@ namespace twiddle::gpu {
 namespace {
 
 thread_local Kernel* recording = nullptr;
+/// The pure values of each block that is open, with the innermost last.
+thread_local std::vector<std::map<Instruction, int, std::less<>>> scopes;
 
 std::optional<double> constant_at(int id) {
   if (id < 0 || recording->instructions[id].op != Op::constant) return std::nullopt;
@@ -22,7 +25,7 @@ std::optional<int> simplify(const Instruction& instruction) {
   const auto constant = [&](double value) {
     return detail::emit({.op = Op::constant, .type = instruction.type, .literal = value});
   };
-  if (instruction.op == Op::negate && left) return constant(-*left);
+  if (instruction.op == Op::negate && left) return constant(0 - *left);
   if (instruction.op == Op::multiply && right == 1) return a;
   if (instruction.type != Type::i32) return std::nullopt;
   switch (instruction.op) {
@@ -65,6 +68,13 @@ void prune(Kernel& kernel) {
   kernel.instructions = std::move(kept);
 }
 
+template <Type kType>
+Value<kType> add_scalar(std::string name) {
+  const auto number = static_cast<int>(recording->scalars.size());
+  recording->scalars.push_back({std::move(name), kType});
+  return Value<kType>::of(Op::scalar, {-1, -1, -1}, number);
+}
+
 }  // namespace
 
 Kernel record(std::string name, int group_threads, FunctionRef<void()> body) {
@@ -72,16 +82,28 @@ Kernel record(std::string name, int group_threads, FunctionRef<void()> body) {
   kernel.name = std::move(name);
   kernel.group_threads = group_threads;
   recording = &kernel;
+  scopes.assign(1, {});
   body();
   recording = nullptr;
+  scopes.clear();
   prune(kernel);
   return kernel;
 }
 
 int detail::emit(const Instruction& instruction) {
   if (const std::optional<int> same = simplify(instruction)) return *same;
+  const Op op = instruction.op;
+  const auto id = static_cast<int>(recording->instructions.size());
+  if (is_pure(op)) {
+    for (const auto& scope : scopes) {
+      if (const auto same = scope.find(instruction); same != scope.end()) return same->second;
+    }
+    scopes.back().emplace(instruction, id);
+  }
+  if (op == Op::begin_else || op == Op::end) scopes.pop_back();
+  if (op == Op::begin_if || op == Op::begin_else || op == Op::begin_for) scopes.emplace_back();
   recording->instructions.push_back(instruction);
-  return static_cast<int>(recording->instructions.size() - 1);
+  return id;
 }
 
 int detail::add_array(ArrayInfo array) {
@@ -89,10 +111,8 @@ int detail::add_array(ArrayInfo array) {
   return static_cast<int>(recording->arrays.size() - 1);
 }
 
-Int scalar(std::string name) {
-  recording->scalars.push_back(std::move(name));
-  return Int::of(Op::scalar, {-1, -1, -1}, static_cast<int>(recording->scalars.size() - 1));
-}
+Int scalar(std::string name) { return add_scalar<Type::i32>(std::move(name)); }
+Float real_scalar(std::string name) { return add_scalar<Type::real>(std::move(name)); }
 
 void when(Bool condition, FunctionRef<void()> then) {
   detail::emit({.op = Op::begin_if, .operands = {condition.id, -1, -1}});

@@ -17,7 +17,7 @@
 
 namespace twiddle::gpu {
 
-/// Runs `body`, and returns what it did, less any expression that went unused.
+/// Runs `body`, and returns what it did, less any expression that was repeated or went unused.
 Kernel record(std::string name, int group_threads, FunctionRef<void()> body);
 
 namespace detail {
@@ -34,7 +34,7 @@ struct Value {
 
   Value() = default;
   template <class Number>
-    requires std::integral<Number> || (std::floating_point<Number> && kType == Type::f32)
+    requires std::integral<Number> || (std::floating_point<Number> && kType == Type::real)
   Value(Number number)
       : id(detail::emit(
             {.op = Op::constant, .type = kType, .literal = static_cast<double>(number)})) {}
@@ -58,18 +58,26 @@ struct Value {
 
 using Bool = Value<Type::boolean>;
 using Int = Value<Type::i32>;
-using Float = Value<Type::f32>;
+using Float = Value<Type::real>;
 
 inline Int operator/(Int a, Int b) { return Int::of(Op::divide, {a.id, b.id, -1}); }
 inline Int operator%(Int a, Int b) { return Int::of(Op::remainder, {a.id, b.id, -1}); }
 inline Int min(Int a, Int b) { return Int::of(Op::min, {a.id, b.id, -1}); }
 inline Int max(Int a, Int b) { return Int::of(Op::max, {a.id, b.id, -1}); }
+inline Int operator&(Int a, Int b) { return Int::of(Op::bit_and, {a.id, b.id, -1}); }
+inline Int operator^(Int a, Int b) { return Int::of(Op::bit_xor, {a.id, b.id, -1}); }
 inline Bool equal(Int a, Int b) { return Bool::of(Op::equal, {a.id, b.id, -1}); }
 inline Bool both(Bool a, Bool b) { return Bool::of(Op::both, {a.id, b.id, -1}); }
+inline Bool either(Bool a, Bool b) { return Bool::of(Op::either, {a.id, b.id, -1}); }
 
+inline Float operator/(Float a, Float b) { return Float::of(Op::quotient, {a.id, b.id, -1}); }
 inline Float mul_add(Float a, Float b, Float c) { return Float::of(Op::fma, {a.id, b.id, c.id}); }
 inline Float neg_mul_add(Float a, Float b, Float c) { return mul_add(-a, b, c); }
 inline Float neg_mul_sub(Float a, Float b, Float c) { return mul_add(-a, b, -c); }
+inline Float to_real(Int a) { return Float::of(Op::to_real, {a.id, -1, -1}); }
+inline Float sqrt(Float a) { return Float::of(Op::sqrt, {a.id, -1, -1}); }
+inline Float exp(Float a) { return Float::of(Op::exp, {a.id, -1, -1}); }
+inline Int bits_of(Float a) { return Int::of(Op::bits_of, {a.id, -1, -1}); }
 inline Float log2(Float a) { return Float::of(Op::log2, {a.id, -1, -1}); }
 inline Bool is_finite(Float a) { return Bool::of(Op::is_finite, {a.id, -1, -1}); }
 inline Float to_nan(Float a) { return Float::of(Op::to_nan, {a.id, -1, -1}); }
@@ -86,8 +94,10 @@ inline Float larger(Float a, Float b) { return select(a < b, b, a); }
 inline Int thread_index() { return Int::of(Op::thread_index); }
 inline Int group_index() { return Int::of(Op::group_index); }
 
-/// Declares the launch's next scalar.
+/// These declare the launch's next scalar. A flag is passed as 0 or 1.
 Int scalar(std::string name);
+Float real_scalar(std::string name);
+inline Bool flag(std::string name) { return equal(scalar(std::move(name)), 1); }
 
 /// A register that can be assigned under `when` and `repeat`.
 template <Type kType>
@@ -117,7 +127,7 @@ class Memory {
     detail::emit({.op = Op::store, .operands = {index.id, value.id, -1}, .target = id_});
   }
 
-  /// One 8-byte access, which must be aligned.
+  /// One access, which must be aligned.
   std::array<Float, 2> load_pair(Int index) const {
     const int pair = Value<Type::pair>::of(Op::load_pair, {index.id, -1, -1}, id_).id;
     return {Float::of(Op::first, {pair, -1, -1}), Float::of(Op::second, {pair, -1, -1})};
@@ -131,7 +141,24 @@ class Memory {
   int id_;
 };
 
-using Floats = Memory<Type::f32>;
+/// An input or an output of 16 bits to an element, which travel in an `Int`.
+template <>
+class Memory<Type::u16> {
+ public:
+  Memory(std::string name, Space space)
+      : id_(detail::add_array({std::move(name), space, Type::u16})) {}
+
+  Int load(Int index) const { return Int::of(Op::load_short, {index.id, -1, -1}, id_); }
+  void store(Int index, Int bits) const {
+    detail::emit({.op = Op::store_short, .operands = {index.id, bits.id, -1}, .target = id_});
+  }
+
+ private:
+  int id_;
+};
+
+using Shorts = Memory<Type::u16>;
+using Floats = Memory<Type::real>;
 using Ints = Memory<Type::i32>;
 
 inline Floats input(std::string name) { return {std::move(name), Space::input}; }

@@ -9,8 +9,9 @@
 
 namespace twiddle::gpu {
 
-/// `pair` is two floats that move together. Statements have type `none`.
-enum class Type { none, boolean, i32, f32, pair };
+/// `real` has the kernel's precision, and `pair` is two of them that move together. Only an array
+/// is of `u16`, and only a handwritten kernel's scalar of `i64`. Statements have type `none`.
+enum class Type { none, boolean, u16, i32, i64, real, pair };
 
 /// a, b and c are the operands, in order.
 enum class Op {
@@ -26,29 +27,47 @@ enum class Op {
   multiply,
   divide,     ///< Of integers that are not negative
   remainder,  ///< Likewise
+  quotient,   ///< Of reals
   negate,
   min,  ///< Of integers
   max,  ///< Of integers
+  bit_and,
+  bit_xor,
   fma,  ///< a b + c
-  log2,
+  sqrt,
   less,
   equal,
   both,
+  either,
   select,     ///< b if a, and otherwise c
   is_finite,  ///< By its bits, since a shader compiler may assume that it is
-  to_nan,     ///< A NaN made from the bits of a
-  load,       ///< Element a of array `target`
-  load_pair,  ///< Elements a and a + 1, at an address that is a multiple of 8
+  to_real,
   first,
   second,
-  read,  ///< The present value of variable a
+
+  // Expressions in single precision alone.
+  exp,
+  log2,
+  to_nan,  ///< A NaN made from the bits of a
+  bits_of,
+  widen_f16,  ///< From 16 bits in an integer
+  widen_bf16,
+  narrow_f16,
+  narrow_bf16,
+
+  // Expressions whose value may change.
+  load,        ///< Element a of array `target`
+  load_pair,   ///< Elements a and a + 1, at an address that is a multiple of their size
+  load_short,  ///< From an input of `u16`
+  read,        ///< The present value of variable a
 
   // Statements.
   variable,    ///< Declares one that starts as a
   assign,      ///< b to variable a
   store,       ///< b to element a of array `target`
   store_pair,  ///< b and c to elements a and a + 1, aligned as for `load_pair`
-  barrier,     ///< Waits for the group, whose writes to shared memory are then visible
+  store_short,
+  barrier,  ///< Waits for the group, whose writes to shared memory are then visible
   begin_if,
   begin_else,
   begin_for,  ///< Counts from a up to b in steps of c; its value is the counter
@@ -56,6 +75,7 @@ enum class Op {
 };
 
 constexpr bool is_leaf(Op op) { return op < Op::add; }
+constexpr bool is_pure(Op op) { return op < Op::load; }
 constexpr bool is_statement(Op op) { return op >= Op::variable; }
 
 /// Its value is named by its place in the list.
@@ -65,6 +85,8 @@ struct Instruction {
   std::array<int, 3> operands = {-1, -1, -1};
   int target = -1;
   double literal = 0;
+
+  friend auto operator<=>(const Instruction&, const Instruction&) = default;
 };
 
 /// An input may be the same memory as an output. A table is never written.
@@ -78,16 +100,23 @@ struct ArrayInfo {
   bool is_used = false;
 };
 
+struct ScalarInfo {
+  std::string name;
+  Type type;
+};
+
 struct Kernel {
   std::string name;
   int group_threads = 0;
+  bool is_double = false;
   /// What the compiler may give each thread: few enough that several groups fit at once.
   int most_registers = 128;
   /// A launch binds all but the shared ones, in this order.
   std::vector<ArrayInfo> arrays;
-  /// The names of the 32-bit integers that a launch passes.
-  std::vector<std::string> scalars;
+  std::vector<ScalarInfo> scalars;
   std::vector<Instruction> instructions;
+  /// In place of instructions: the whole source, for one back end and with these parameters.
+  std::string handwritten;
 };
 
 /// What a kernel and its launches must fit in.
@@ -96,10 +125,14 @@ struct Limits {
   int group_threads;
   /// The span of one array in one launch. It also keeps every index within 32 bits.
   Index binding_bytes;
+  bool has_double = false;
+  bool has_tensor_cores = false;
 };
 
+constexpr Index real_bytes(bool is_double) { return is_double ? 8 : 4; }
+
 /// What every CUDA device allows without opting in, and the least that any WebGPU adapter does.
-inline constexpr Limits kCudaLimits{48 << 10, 1024, Index{4} << 30};
+inline constexpr Limits kCudaLimits{48 << 10, 1024, Index{4} << 30, /*has_double=*/true};
 inline constexpr Limits kLeastWebGpuLimits{16 << 10, 256, (128 << 20) - 256};
 
 }  // namespace twiddle::gpu

@@ -3,6 +3,7 @@
 
 #include "core/check.h"
 #include "core/layout.h"
+#include "gpu/copy.h"
 #include "gpu/runtime.h"
 
 namespace twiddle {
@@ -47,6 +48,8 @@ void copy_untyped(const UntypedView& from, const UntypedView& to, Stream stream)
   if (count == 0) return;
 
   if (!from.device.is_cpu()) {
+    if (from.device == to.device && gpu::can_copy_on_device(from, to))
+      return gpu::copy_on_device(from, to, stream);
     if (to.device.is_cpu() && from.layout.is_dense() && to.layout.is_dense()) {
       gpu::runtime_for(from.device).download({to.data, bytes}, from.data, stream);
     } else {

@@ -5,16 +5,21 @@
 namespace twiddle::gpu {
 namespace {
 
-/// Nine digits give a float back exactly.
-std::string print_constant(const Instruction& constant, const Syntax& syntax) {
+/// Nine digits give a float back exactly, and seventeen a double.
+std::string print_constant(const Instruction& constant, bool is_double, const Syntax& syntax) {
   const std::string digits =
-      constant.type == Type::f32
-          ? fmt::format("{:.8e}f", static_cast<float>(constant.literal))
-          : fmt::format("{}{}", static_cast<int>(constant.literal), syntax.integer_suffix);
+      constant.type != Type::real
+          ? fmt::format("{}{}", static_cast<int>(constant.literal), syntax.integer_suffix)
+      : is_double ? fmt::format("{:.16e}", constant.literal)
+                  : fmt::format("{:.8e}f", static_cast<float>(constant.literal));
   return digits[0] == '-' ? fmt::format("({})", digits) : digits;
 }
 
 }  // namespace
+
+bool has_shorts(const Kernel& kernel) {
+  return std::ranges::count(kernel.arrays, Type::u16, &ArrayInfo::element) > 0;
+}
 
 std::string print_body(const Kernel& kernel, const Syntax& syntax) {
   std::string body;
@@ -33,18 +38,19 @@ std::string print_body(const Kernel& kernel, const Syntax& syntax) {
     const auto fill = [&](std::string_view pattern, const std::string& a) {
       return fmt::format(fmt::runtime(pattern), fmt::arg("a", a), fmt::arg("b", operands[1]),
                          fmt::arg("c", operands[2]), fmt::arg("self", self), fmt::arg("name", name),
-                         fmt::arg("type", syntax.type_name(instruction.type)));
+                         fmt::arg("type", syntax.type_name(instruction.type, kernel.is_double)));
     };
     if (op == Op::scalar) {
-      name = kernel.scalars[instruction.target];
+      name = kernel.scalars[instruction.target].name;
     } else if (instruction.target >= 0) {
       const ArrayInfo& array = kernel.arrays[instruction.target];
       name = array.name;
       if (array.space != Space::shared) operands[0] = fill(syntax.bound_index, operands[0]);
     }
 
-    const std::string text = op == Op::constant ? print_constant(instruction, syntax)
-                                                : fill(syntax.pattern(op), operands[0]);
+    const std::string text = op == Op::constant
+                                 ? print_constant(instruction, kernel.is_double, syntax)
+                                 : fill(syntax.pattern(op), operands[0]);
     values.push_back(is_leaf(op) ? text : self);
     if (is_leaf(op)) continue;
     if (op == Op::begin_else || op == Op::end) --depth;

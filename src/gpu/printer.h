@@ -8,17 +8,23 @@
 
 namespace twiddle::gpu {
 
+/// Both give a handwritten kernel's source as it is.
+///
 /// CUDA C with no includes. The parameters are the bound arrays and then the scalars.
 std::string print_cuda(const Kernel& kernel);
 
-/// WGSL with entry point `main`. Binding 0 is a uniform of 32-bit integers: the group count, then
+/// WGSL with entry point `main`. Binding 0 is a uniform of 32-bit words: the group count, then
 /// the index at which each bound array starts, then the scalars. The arrays follow from binding 1.
 std::string print_wgsl(const Kernel& kernel);
+
+/// Each language's functions for 16-bit numbers, which handwritten kernels share.
+std::string_view cuda_half_functions();
+std::string_view wgsl_half_functions();
 
 /// What a printer tells `print_body`. Patterns may use {a}, {b} and {c} for the operands, {self}
 /// and {type} for the result, and {name} for the array or scalar.
 struct Syntax {
-  std::string_view (*type_name)(Type);
+  std::string_view (*type_name)(Type, bool is_double);
   std::string_view (*pattern)(Op);
   /// A named value, with its pattern's text as {a}.
   std::string_view definition;
@@ -26,6 +32,8 @@ struct Syntax {
   std::string_view bound_index;
   std::string_view integer_suffix;
 };
+
+bool has_shorts(const Kernel& kernel);
 
 /// One indented line for each instruction.
 std::string print_body(const Kernel& kernel, const Syntax& syntax);

@@ -25,6 +25,17 @@ std::vector<GpuInfo> list_devices(DeviceKind kind) {
 
 }  // namespace
 
+const Program& Runtime::compile_once(const std::string& key, FunctionRef<Kernel()> make) {
+  {
+    const std::scoped_lock lock(known_mutex_);
+    if (const auto found = known_.find(key); found != known_.end()) return *found->second;
+  }
+  const Program& program = compile(make());
+  const std::scoped_lock lock(known_mutex_);
+  known_.emplace(key, &program);
+  return program;
+}
+
 bool is_forked() { return forked; }
 
 void require_not_forked() {

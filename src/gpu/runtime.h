@@ -2,39 +2,28 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/function_ref.h"
+#include "gpu/arguments.h"
 #include "gpu/kernel.h"
 #include "twiddle/array.h"
 #include "twiddle/system.h"
 
 namespace twiddle::gpu {
 
-/// The memory that a launch may touch through one array: bytes [begin, end) from `origin`, which
-/// is the kernel's element 0.
-struct Binding {
-  const std::byte* origin;
-  Index begin;
-  Index end;
-
-  Binding(const std::byte* origin, Index begin, Index end)
-      : origin(origin), begin(begin), end(end) {}
-  Binding(const Buffer& whole) : Binding(whole.data(), 0, whole.bytes()) {}
-};
-
 /// A compiled kernel. It lasts as long as the process, since a CUDA graph may hold it.
 class Program {
  public:
   virtual ~Program() = default;
 
-  /// Queues `groups` groups and returns at once. The lists are in the kernel's order.
-  virtual void launch(Index groups, std::initializer_list<Binding> arrays,
-                      std::initializer_list<Index> scalars, Stream stream) const = 0;
+  /// Queues `groups` groups and returns at once.
+  virtual void launch(Index groups, const Arguments& arguments, Stream stream) const = 0;
 };
 
 /// A point in a stream.
@@ -54,6 +43,8 @@ class Runtime {
 
   virtual Limits limits() const = 0;
   virtual const Program& compile(const Kernel& kernel) = 0;
+  /// For work without a plan: `make` runs only the first time that `key` is asked for.
+  const Program& compile_once(const std::string& key, FunctionRef<Kernel()> make);
 
   /// It may be freed while work still uses it.
   virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
@@ -68,6 +59,10 @@ class Runtime {
   virtual std::unique_ptr<Event> record_event(Stream stream) = 0;
   /// How long the device takes over what `work` queues on the default stream.
   virtual double time_ms(FunctionRef<void()> work) = 0;
+
+ private:
+  std::mutex known_mutex_;
+  std::map<std::string, const Program*> known_;
 };
 
 /// Opens the GPU on first use. Throws `ErrorKind::unavailable`, saying what is missing.

@@ -59,17 +59,18 @@ std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options, C
       trial = bench_case.prepare(device);
     } catch (const Error& error) {
       if (device.is_cpu() || error.kind() != ErrorKind::invalid_argument) throw;
-      described.note = error.what();  // A size that only the CPU takes.
+      described.note = error.what();  // A case that only the CPU takes.
       untimed.push_back(described);
       continue;
     }
     for (const int threads : device.is_cpu() ? options.threads : std::vector{0}) {
       trial.run(threads);
       const double error = trial.error();
-      if (!(error <= bench_case.most_error)) {
+      const double most_error = trial.most_error.value_or(bench_case.most_error);
+      if (!(error <= most_error)) {
         fail(ErrorKind::device_failure,
              "{} on {} is wrong: its error is {:.2e}; expected at most {}", bench_case.row.kernel,
-             to_string(device), error, bench_case.most_error);
+             to_string(device), error, most_error);
       }
       Row& row = rows.emplace_back(described);
       if (device.is_cpu()) row.threads = threads;

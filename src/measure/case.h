@@ -16,6 +16,8 @@ struct Trial {
   std::function<void(int threads)> run;
   /// The error of the latest run's result against float64.
   std::function<double()> error;
+  /// In place of the case's, on a device that works in a coarser type.
+  std::optional<double> most_error = std::nullopt;
 };
 
 /// One kernel at one size.

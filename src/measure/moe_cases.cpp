@@ -5,13 +5,14 @@
 #include "measure/case.h"
 #include "measure/roofline.h"
 #include "measure/timing.h"
-#include "moe/arguments.h"
 #include "moe/format.h"
 
 namespace twiddle::measure {
 namespace {
 
 using moe::Format;
+
+constexpr Index kBeyondGpuCaches = Index{256} << 20;
 
 enum class Order { packed, k_by_n, n_by_k };
 
@@ -44,6 +45,21 @@ class Copies {
 
   const moe::Weights& next() { return copies_[turn_++ % copies_.size()]; }
   double pack_ms() const { return pack_ms_; }
+
+  /// Enough copies on a GPU, in the same order, to be several times its cache.
+  std::vector<moe::Floats> copy_to(Device device, std::vector<Buffer>& memory) const {
+    const moe::Floats& plain = copies_[0].view();
+    const Index count = plain.layout.size();
+    std::vector<moe::Floats> views;
+    for (Index bytes = 0; bytes < kBeyondGpuCaches; bytes += count * plain.element_bytes) {
+      std::byte* const data = memory.emplace_back(count, plain.element_bytes, device).data();
+      copy_untyped({plain.data, Layout({count}), plain.element_bytes, Device::cpu()},
+                   {data, Layout({count}), plain.element_bytes, device}, {});
+      views.emplace_back(UntypedView(data, plain.layout, plain.element_bytes, device),
+                         plain.format);
+    }
+    return views;
+  }
 
   /// One expert's, as they are stored.
   Array<float> stored(Index expert) const {
@@ -120,8 +136,39 @@ struct Latest {
   std::shared_ptr<Copies> copies;
 };
 
+template <class To, class From>
+Array<To> converted(const Array<From>& from) {
+  Array<To> to(from.shape());
+  std::transform(from.data(), from.data() + from.size(), to.data(),
+                 [](From value) { return To(static_cast<float>(value)); });
+  return to;
+}
+
+/// Tokens and results are of the weights' type there, as tensor cores need them.
+template <class T>
+Trial prepare_on_gpu(const Problem& problem, const std::shared_ptr<Copies>& copies,
+                     const Array<float>& values, Device device) {
+  const auto memory = std::make_shared<std::vector<Buffer>>();
+  const std::vector<moe::Floats> weights = copies->copy_to(device, *memory);
+  const Array<T> rounded = converted<T>(values);
+  const Array<T> tokens = to_device(rounded, device);
+  const Array<Index> offsets = to_device(View<const Index>(problem.offsets), device);
+  const Array<T> out({problem.offsets.back(), problem.shape[2]}, device);
+  return {.run =
+              [=, kept = memory, turn = std::make_shared<std::size_t>()](int /*threads*/) {
+                grouped_gemm(tokens, weights[(*turn)++ % weights.size()], offsets, out,
+                             {.activation = problem.activation});
+              },
+          .error =
+              [=] {
+                return product_error(problem, *copies, converted<float>(rounded),
+                                     converted<float>(to_device(out, Device::cpu())));
+              },
+          .most_error = sizeof(T) == 2 ? std::optional(4e-3) : std::nullopt};
+}
+
 Trial prepare(const Problem& problem, const std::shared_ptr<Latest>& latest, Device device) {
-  moe::place_experts(device);
+  require(device.is_cpu() || problem.storage.order != Order::packed, "packing is for the CPU");
   if (latest->name != problem.storage.name()) {
     latest->copies.reset();
     *latest = {problem.storage.name(),
@@ -131,6 +178,10 @@ Trial prepare(const Problem& problem, const std::shared_ptr<Latest>& latest, Dev
   const Array<float> tokens({problem.offsets.back(), problem.shape[1]});
   const Array<float> out({problem.offsets.back(), problem.shape[2]});
   fill_random<float>({tokens.data(), tokens.data() + tokens.size()}, problem.seed + 1);
+  if (!device.is_cpu())
+    return with_element(problem.storage.format, [&]<class T>(T) {
+      return prepare_on_gpu<T>(problem, copies, tokens, device);
+    });
   std::fill_n(out.data(), out.size(), 0);
   return {.plan_ms = copies->pack_ms(),
           .run =
@@ -203,10 +254,13 @@ std::vector<Case> moe_cases(const BenchOptions& options) {
 std::vector<Case> matmul_cases(const BenchOptions& options) {
   const auto latest = std::make_shared<Latest>();
   std::vector<Case> cases;
-  for (const Format format : {Format::f32, Format::bf16}) {
+  std::vector<Storage> storages = {{Format::f32, Order::packed}, {Format::bf16, Order::packed}};
+  if (!std::ranges::all_of(options.devices, &Device::is_cpu))
+    storages.insert(storages.end(), {{Format::f32, Order::n_by_k}, {Format::bf16, Order::n_by_k}});
+  for (const Storage storage : storages) {
     for (const Index rows : given_or(options.batch, {256})) {
       const Problem problem{
-          {1, 4096, 4096}, {format, Order::packed}, {0, rows}, moe::Activation::none, options.seed};
+          {1, 4096, 4096}, storage, {0, rows}, moe::Activation::none, options.seed};
       cases.push_back(make_case("matmul", problem, rows, latest));
     }
   }

@@ -8,7 +8,7 @@
 
 namespace twiddle::moe {
 
-/// Refuses a view that is not on the host, or lacks one axis for each of `axes`, such as "T, K".
+/// Refuses a view that lacks one axis for each of `axes`, such as "T, K".
 void require_axes(std::string_view name, const UntypedView& view, std::string_view axes);
 
 /// The same for one whose whole shape is known.
@@ -24,7 +24,13 @@ struct Named {
 void require_output(std::string_view name, const UntypedView& out, const Shape& shape,
                     std::initializer_list<Named> others);
 
-/// The first of the preferred devices that has these kernels.
-Placement place_experts(const DevicePreference& device);
+/// Refuses an array that is neither on the host nor on `device`.
+void require_on(Device device, std::initializer_list<Named> arrays);
+
+/// Where a function runs: on the first of `preference` that works, or else where `arrays` are.
+/// `check(gpu)` throws to pass a GPU over.
+Device device_for(
+    const MaybeDevice& preference, std::initializer_list<Named> arrays,
+    FunctionRef<void(Device)> check = [](Device /*gpu*/) {});
 
 }  // namespace twiddle::moe

@@ -26,6 +26,10 @@ std::string_view to_string(Format format) { return kFormats.at(static_cast<std::
 
 Format parse_format(std::string_view name) { return parse<Format>("format", name, kFormats); }
 
+std::string_view to_string(Activation activation) {
+  return kActivations.at(static_cast<std::size_t>(activation));
+}
+
 Activation parse_activation(std::string_view name) {
   return parse<Activation>("activation", name, kActivations);
 }

@@ -5,6 +5,8 @@
 #include "core/scratch.h"
 #include "core/thread_count.h"
 #include "moe/arguments.h"
+#include "moe/gpu/gemm.h"
+#include "moe/gpu/weights.h"
 
 namespace twiddle::moe {
 namespace {
@@ -14,36 +16,28 @@ struct Names {
   std::string_view weights;
 };
 
-void copy_offsets(const Integers& offsets, Index rows, std::span<Index> copy) {
-  for (Index e = 0; e < std::ssize(copy); ++e) {
-    copy[e] = at(offsets, e);
-    require(copy[0] == 0, "offsets starts at {}; expected 0", copy[0]);
-    if (e > 0 && copy[e] < copy[e - 1]) {
-      reject("offsets falls from {} to {} at index {}; expected it never to fall", copy[e - 1],
-             copy[e], e);
-    }
+void check_offsets(const Integers& offsets, Index rows) {
+  require(at(offsets, 0) == 0, "offsets starts at {}; expected 0", at(offsets, 0));
+  const Index experts = offsets.layout.size() - 1;
+  for (Index e = 1; e <= experts; ++e) {
+    require(at(offsets, e - 1) <= at(offsets, e),
+            "offsets falls from {} to {} at index {}; expected it never to fall",
+            at(offsets, e - 1), at(offsets, e), e);
   }
-  require(copy.back() <= rows, "offsets ends at {}; expected at most the {} rows of tokens",
-          copy.back(), rows);
+  require(at(offsets, experts) <= rows,
+          "offsets ends at {}; expected at most the {} rows of tokens", at(offsets, experts), rows);
 }
 
-/// The ranks and the bias have been checked.
-void multiply(Names names, const Floats& tokens, const Weights& weights, const Integers& offsets,
-              const MutableFloats& out, const GemmOptions& gemm, const RunOptions& options) {
-  const Experts experts(weights);
+void multiply_on_cpu(const Floats& tokens, const Experts& experts,
+                     const std::optional<Integers>& offsets, const MutableFloats& out,
+                     const GemmOptions& gemm, const RunOptions& options) {
   const Index rows = tokens.layout.shape()[0];
-  require(tokens.layout.shape()[1] == experts.depth, "{} has K = {}; expected {}, as in {}",
-          names.tokens, tokens.layout.shape()[1], experts.depth, names.weights);
-  require_output("out", out, {rows, experts.columns},
-                 {{names.tokens, &tokens},
-                  {names.weights, &weights.view()},
-                  {"offsets", &offsets},
-                  {"bias", gemm.bias ? &*gemm.bias : nullptr}});
   const int threads = resolve_threads(options.threads);
   const Scratch scratch(gemm_workspace_bytes(experts.count, threads), options.workspace);
   Arena arena(scratch.data());
   const std::span<Index> starts = arena.take<Index>(experts.count + 1);
-  copy_offsets(offsets, rows, starts);
+  for (Index e = 0; e <= experts.count; ++e) starts[e] = offsets ? at(*offsets, e) : e * rows;
+  check_offsets(View<const Index>(starts), rows);  // The copy, which no other thread can change.
 
   const Gemm problem{.tokens = Matrix(tokens),
                      .experts = experts,
@@ -55,10 +49,31 @@ void multiply(Names names, const Floats& tokens, const Weights& weights, const I
     problem.out.clear_row(row, experts.columns);
 }
 
+/// The ranks and the bias have been checked.
+void multiply(Names names, const Floats& tokens, const Weights& weights,
+              const std::optional<Integers>& offsets, const MutableFloats& out,
+              const GemmOptions& gemm, const RunOptions& options, const MaybeDevice& preference) {
+  const Experts experts(weights);
+  const Index rows = tokens.layout.shape()[0];
+  require(tokens.layout.shape()[1] == experts.depth, "{} has K = {}; expected {}, as in {}",
+          names.tokens, tokens.layout.shape()[1], experts.depth, names.weights);
+  const Named a{names.tokens, &tokens};
+  const Named b{names.weights, &weights.view()};
+  const Named starts{"offsets", offsets ? &*offsets : nullptr};
+  const Named bias{"bias", gemm.bias ? &*gemm.bias : nullptr};
+  require_output("out", out, {rows, experts.columns}, {a, b, starts, bias});
+  const Device device = device_for(preference, {a, b, starts, bias, {"out", &out}},
+                                   [&](Device gpu) { require_gpu_weights(weights, gpu); });
+  if (device.is_cpu()) return multiply_on_cpu(tokens, experts, offsets, out, gemm, options);
+  if (offsets && offsets->device.is_cpu()) check_offsets(*offsets, rows);
+  multiply_on(device, tokens, weights, offsets, out, gemm, options.stream);
+}
+
 }  // namespace
 
 void grouped_gemm(const Floats& tokens, const Weights& weights, const Integers& offsets,
-                  const MutableFloats& out, const GemmOptions& gemm, const RunOptions& options) {
+                  const MutableFloats& out, const GemmOptions& gemm, const RunOptions& options,
+                  const MaybeDevice& device) {
   require_axes("tokens", tokens, "T, K");
   require_axes("weights", weights.view(), "E, K, N");
   require_axes("offsets", offsets, "E + 1");
@@ -67,17 +82,16 @@ void grouped_gemm(const Floats& tokens, const Weights& weights, const Integers& 
           "offsets has {} entries; expected one more than the {} experts", offsets.layout.size(),
           shape[0]);
   if (gemm.bias) require_shape("bias", *gemm.bias, {shape[0], shape[2]}, "E, N");
-  multiply({"tokens", "weights"}, tokens, weights, offsets, out, gemm, options);
+  multiply({"tokens", "weights"}, tokens, weights, offsets, out, gemm, options, device);
 }
 
 void matmul(const Floats& a, const Weights& b, const MutableFloats& out, const GemmOptions& gemm,
-            const RunOptions& options) {
+            const RunOptions& options, const MaybeDevice& device) {
   require_axes("a", a, "T, K");
   const bool is_lone_expert = b.is_packed() && b.shape().rank() == 3 && b.shape()[0] == 1;
   if (!is_lone_expert) require_axes("b", b.view(), "K, N");
   if (gemm.bias) require_shape("bias", *gemm.bias, {b.shape().back()}, "N");
-  const std::array<Index, 2> offsets = {0, a.layout.shape()[0]};
-  multiply({"a", "b"}, a, b, View<const Index>(offsets), out, gemm, options);
+  multiply({"a", "b"}, a, b, std::nullopt, out, gemm, options, device);
 }
 
 Index gemm_workspace_bytes(Index experts, int threads) {

@@ -1,46 +1,29 @@
-// The expert layer: a sort, two grouped products and a weighted sum.
-#include "core/scratch.h"
-#include "core/thread_count.h"
+// The expert layer's checks.
+#include "core/check.h"
 #include "moe/arguments.h"
-#include "moe/cpu/gemm.h"
-#include "moe/sorting.h"
+#include "moe/layer_backend.h"
 
 namespace twiddle::moe {
-namespace {
 
-/// Tokens go through in chunks whose rows take about this much.
-constexpr Index kMostRowBytes = Index{256} << 20;
-
-/// How much goes through at once.
-struct Chunk {
-  Chunk(const Shape& down, const Shape& ids) : experts(down[0]), inner(down[1]), outer(down[2]) {
-    const Index token_bytes = checked_product(ids[1], (inner + outer + 4) * Index{sizeof(float)});
-    const Index most = std::max<Index>(kMostRowBytes / std::max<Index>(token_bytes, 1), 1);
-    tokens = std::min(ids[0], most);
-    rows = tokens * ids[1];
-  }
-
-  Index bytes(int threads) const {
-    return 2 * Arena::bytes<Index>(rows) + Arena::bytes<float>(rows * inner) +
-           Arena::bytes<float>(rows * outer) + gemm_workspace_bytes(experts, threads);
-  }
-
-  Index experts;
-  Index inner;
-  Index outer;
-  Index tokens;
-  Index rows;
-};
-
-}  // namespace
+Chunk::Chunk(const Shape& down, const Shape& ids, Index most_bytes)
+    : experts(down[0]), inner(down[1]), outer(down[2]) {
+  const Index token_bytes =
+      checked_product(std::max<Index>(ids[1], 1), (inner + outer + 4) * Index{sizeof(float)});
+  tokens = std::min(ids[0], std::max<Index>(most_bytes / token_bytes, 1));
+  rows = tokens * ids[1];
+}
 
 Layer::Layer(Weights gate_up, Weights down, Activation activation, const DevicePreference& device)
-    : gate_up_(std::move(gate_up)), down_(std::move(down)), activation_(activation) {
+    : gate_up_(std::move(gate_up)), down_(std::move(down)) {
   require_axes("gate_up", gate_up_.view(), "E, H, 2 I");
   const Shape& shape = gate_up_.shape();
   require(shape[2] % 2 == 0, "gate_up has {} columns; expected an even number, 2 I", shape[2]);
   require_shape("down", down_.view(), {shape[0], shape[2] / 2, shape[1]}, "E, I, H");
-  Placement placement = place_experts(device);
+  Placement placement = place(device, [&](Device candidate) {
+    require_on(candidate, {{"gate_up", &gate_up_.view()}, {"down", &down_.view()}});
+    backend_ = candidate.is_cpu() ? make_cpu_layer(gate_up_, down_, activation)
+                                  : make_gpu_layer(gate_up_, down_, activation, candidate);
+  });
   device_ = placement.device;
   placement_ = std::move(placement.reason);
 }
@@ -60,44 +43,16 @@ void Layer::run(const Floats& tokens, const Integers& ids, const Floats& probs,
                   {"probs", &probs},
                   {"gate_up", &gate_up_.view()},
                   {"down", &down_.view()}});
-
-  const int threads = resolve_threads(options.threads);
-  const Chunk chunk(down_.shape(), ids.layout.shape());
-  const Scratch scratch(chunk.bytes(threads), options.workspace);
-  Arena arena(scratch.data());
-  const std::span<Index> offsets = arena.take<Index>(chunk.experts + 1);
-  const std::span<Index> picks = arena.take<Index>(chunk.rows);
-  const std::span<Index> sources = arena.take<Index>(chunk.rows);
-  const auto take_rows = [&](Index width) {
-    return Matrix(View<float>(arena.take<float>(chunk.rows * width).data(), {chunk.rows, width}));
-  };
-  const Gemm up{.tokens = Matrix(tokens),
-                .sources = sources.data(),
-                .experts = Experts(gate_up_),
-                .activation = activation_,
-                .is_gated = true,
-                .out = take_rows(chunk.inner)};
-  const Gemm down{.tokens = up.out, .experts = Experts(down_), .out = take_rows(chunk.outer)};
-
-  for (Index first = 0; first < count; first += chunk.tokens) {
-    const Index some = std::min(chunk.tokens, count - first);
-    sort_by_expert(ids, first, some, offsets, picks);
-    for (Index choice = 0; choice < some * k; ++choice) sources[picks[choice]] = first + choice / k;
-    run_gemm(up, offsets, threads, arena);
-    run_gemm(down, offsets, threads, arena);
-    combine(down.out, offsets.back(), picks, probs, first, some, out, threads);
-  }
+  require_on(device_, {{"tokens", &tokens}, {"ids", &ids}, {"probs", &probs}, {"out", &out}});
+  backend_->run(tokens, ids, probs, out, options);
 }
 
 Index Layer::workspace_bytes(const Shape& ids, int threads) const {
   if (ids.rank() != 2 || ids.elements() < 0)
     reject("ids has shape {}; expected 2 axes, [T, k]", to_string(ids));
-  return Chunk(down_.shape(), ids).bytes(threads);
+  return backend_->workspace_bytes(ids, threads);
 }
 
-std::string Layer::schedule() const {
-  return fmt::format("gate_up: {}; down: {}", describe(Experts(gate_up_)),
-                     describe(Experts(down_)));
-}
+std::string Layer::schedule() const { return backend_->schedule(); }
 
 }  // namespace twiddle::moe

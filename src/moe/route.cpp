@@ -1,4 +1,6 @@
 // Scores, and the choice of each token's experts.
+#include "moe/gpu/route.h"
+
 #include <cmath>
 
 #include "core/arena.h"
@@ -111,7 +113,7 @@ class Chooser {
 }  // namespace
 
 void route(const Floats& logits, const View<std::int32_t>& ids, const View<float>& probs,
-           const Router& router, const RunOptions& options) {
+           const Router& router, const RunOptions& options, const MaybeDevice& preference) {
   require_axes("logits", logits, "T, E");
   require_axes("ids", ids, "T, k");
   const Index tokens = logits.layout.shape()[0];
@@ -127,6 +129,11 @@ void route(const Floats& logits, const View<std::int32_t>& ids, const View<float
   const Named bias{"bias", router.bias ? &*router.bias : nullptr};
   require_output("ids", ids, {tokens, k}, {{"logits", &logits}, bias});
   require_output("probs", probs, {tokens, k}, {{"logits", &logits}, {"ids", &untyped_ids}, bias});
+  const UntypedView untyped_probs = probs;
+  const Device device = device_for(
+      preference, {{"logits", &logits}, bias, {"ids", &untyped_ids}, {"probs", &untyped_probs}},
+      [&](Device gpu) { require_routable(experts, gpu); });
+  if (!device.is_cpu()) return route_on(device, logits, ids, probs, router, options);
 
   const Index share = ceil_div(kScoresPerTask, experts);
   const Index tasks = ceil_div(tokens, share);

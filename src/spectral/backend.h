@@ -49,6 +49,7 @@ class Backend {
 
 /// The back end refers to `team`, and its arrays hold this rank's share of the rows.
 std::unique_ptr<Backend> make_cpu_backend(const Problem& problem, Team& team);
+std::unique_ptr<Backend> make_gpu_backend(const Problem& problem, Device device);
 
 /// NaN wins.
 inline double larger(double a, double b) { return a > b || a != a ? a : b; }

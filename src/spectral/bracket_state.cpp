@@ -38,9 +38,10 @@ BracketState::BracketState(const Problem& problem, const DevicePreference& devic
   validate(problem);
   array_shape[problem.y_axis()] = team.share(problem.grid().y.modes).size();
   placement = place(device, [&](Device candidate) {
-    if (!candidate.is_cpu())
-      reject("device is {}; the bracket runs only on the CPU", to_string(candidate));
-    backend = make_cpu_backend(problem, team);
+    require(candidate.is_cpu() || &team == &Team::alone(),
+            "device is {}; the pencil route runs only on the CPU", to_string(candidate));
+    backend =
+        candidate.is_cpu() ? make_cpu_backend(problem, team) : make_gpu_backend(problem, candidate);
   });
 }
 

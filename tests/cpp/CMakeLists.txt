@@ -10,7 +10,7 @@ endfunction()
 
 twiddle_test_program(core_tests main.cpp
   files_test.cpp gpu_planning_test.cpp placement_test.cpp report_test.cpp threads_test.cpp
-  view_test.cpp)
+  tensor_layouts_test.cpp view_test.cpp)
 target_link_libraries(core_tests PRIVATE twiddle_io twiddle_measure)
 add_test(NAME core COMMAND core_tests)
 
@@ -37,7 +37,7 @@ if(TARGET twiddle_mpi)
 endif()
 
 # The same kernel tests on each GPU back end. They fail, and never skip, if it is missing.
-twiddle_test_program(cuda_double_tests main.cpp cuda_double_test.cpp)
+twiddle_test_program(cuda_double_tests main.cpp cuda_double_test.cpp cuda_launches_test.cpp)
 add_dependencies(cuda_double_tests cuda_double)
 add_test(NAME gpu_webgpu COMMAND kernel_tests --gtest_filter=Devices/*)
 add_test(NAME gpu_cuda_kernels COMMAND kernel_tests --gtest_filter=Devices/*)

@@ -1,3 +1,4 @@
+#include "devices.h"
 #include "measure/reference.h"
 #include "spectral/cpu/schedule.h"
 #include "support.h"
@@ -17,8 +18,8 @@ std::vector<Exact> plane_of(const View<T>& array, Index z) {
 }
 
 template <class T>
-double bracket_error(const Shape& shape, const BracketOptions& options) {
-  const Bracket<T> bracket(shape, options);
+double bracket_error(const Shape& shape, const BracketOptions& options, Device device) {
+  const Bracket<T> bracket(shape, options, device);
   const Index size = bracket.array_shape().elements();
   const std::vector<T> values = test::noise<T>(2 * size);
   const View<const T> phi(values.data(), bracket.array_shape());
@@ -38,7 +39,10 @@ double bracket_error(const Shape& shape, const BracketOptions& options) {
   return std::sqrt(error / total);
 }
 
-TEST(Bracket, MatchesFloat64WithEveryKindOfStageAndLane) {
+using BracketOn = testing::TestWithParam<Device>;
+INSTANTIATE_TEST_SUITE_P(Devices, BracketOn, testing::ValuesIn(test::devices()));
+
+TEST_P(BracketOn, MatchesFloat64WithEveryKindOfStageAndLane) {
   const std::vector<Shape> shapes = {{6, 4, 2},   {32, 64, 16}, {96, 20, 17}, {10, 7, 3},
                                      {15, 9, 31}, {128, 72, 1}, {37, 17, 16}, {34, 131, 1},
                                      {4, 8, 48},  {40, 24, 1}};
@@ -47,13 +51,15 @@ TEST(Bracket, MatchesFloat64WithEveryKindOfStageAndLane) {
       const BracketOptions options{
           .lengths = {3, 50}, .dealias = flags % 2 == 1, .real = flags > 1};
       SCOPED_TRACE(to_string(shape) + " with flags " + std::to_string(flags));
-      EXPECT_LT(bracket_error<std::complex<float>>(shape, options), 6e-7);
-      EXPECT_LT(bracket_error<Exact>(shape, options), 1e-14);
+      EXPECT_LT(bracket_error<std::complex<float>>(shape, options, GetParam()), 6e-7);
+      if (!test::has_double(GetParam())) continue;
+      EXPECT_LT(bracket_error<Exact>(shape, options, GetParam()), 1e-14);
     }
   }
 }
 
-TEST(Bracket, GivesTheGoldenState) {
+TEST_P(BracketOn, GivesTheGoldenState) {
+  if (!test::has_double(GetParam())) return;  // Python's tests have it in single precision.
   const Array<Exact> g({2, 3, 6, 4, 2});
   for (Index i = 0; i < g.size(); ++i) {
     const auto at = [&](int axis) {
@@ -69,7 +75,7 @@ TEST(Bracket, GivesTheGoldenState) {
     for (const Exact value : test::values_of(array)) sum += std::norm(value);
     return sum;
   };
-  const Bracket<Exact> bracket(g.shape());
+  const Bracket<Exact> bracket(g.shape(), {}, GetParam());
   for (int step = 0; step < 4; ++step)
     bracket.run(bracket.field(g), g, g, {.scale = -0.005, .accumulate = true});
   EXPECT_NEAR(sum_of_squares(g), 17.74619023, 1e-8);
@@ -77,12 +83,14 @@ TEST(Bracket, GivesTheGoldenState) {
   EXPECT_NEAR(std::sqrt(sum_of_squares(bracket.rhs(g)) / g.size()), 5.960971842e-3, 1e-12);
 }
 
-TEST(Bracket, FindsTheLargestGradients) {
+TEST_P(BracketOn, FindsTheLargestGradients) {
+  if (!test::has_double(GetParam())) return;
   for (const Index nz : {1, 16}) {
     for (const bool real : {false, true}) {
       // 2 cos(3x) + cos(y / 2) in the last plane.
       const Bracket<Exact> bracket(
-          {8, 12, nz}, {.lengths = {4 * std::numbers::pi, 2 * std::numbers::pi}, .real = real});
+          {8, 12, nz}, {.lengths = {4 * std::numbers::pi, 2 * std::numbers::pi}, .real = real},
+          GetParam());
       std::vector<Exact> values(bracket.array_shape().elements());
       const View<Exact> phi(values.data(), bracket.array_shape());
       phi(0, 3, nz - 1) = phi(0, 9, nz - 1) = 96;
@@ -90,6 +98,23 @@ TEST(Bracket, FindsTheLargestGradients) {
       EXPECT_NEAR(bracket.max_gradient(phi).x, 6, 1e-14);
       EXPECT_NEAR(bracket.max_gradient(phi).y, 0.5, 1e-14);
     }
+  }
+}
+
+TEST_P(BracketOn, TakesAnyStridesOnItsDeviceAndRunsInPlace) {
+  using T = std::complex<float>;
+  const Bracket<T> bracket({2, 3, 6, 4, 5}, {.dealias = true, .z_chunk = 2}, GetParam());
+  const std::vector<T> values = test::noise<T>(2000);
+  Workspace workspace(bracket.workspace_bytes(), GetParam());
+  for (const Strides& strides :
+       {Strides{400, 130, 21, 5, 1}, {1, 2, 6, 36, 144}, {-400, 120, -20, 5, -1}}) {
+    const Array<T> memory = to_device(View<const T>(values), GetParam());
+    const View<T> g(memory.data() + 1000, bracket.shape(), strides, GetParam());
+    std::vector<T> expected = values;
+    copy(bracket.rhs(to_device(g, Device::cpu())),
+         View<T>(&expected[1000], bracket.shape(), strides));
+    bracket.rhs(g, g, {.workspace = &workspace});
+    EXPECT_EQ(test::values_of(memory), expected) << to_string(strides);
   }
 }
 

@@ -1,8 +1,5 @@
 // What only the double can see of the CUDA back end, and that the double sees what it claims to.
-#include <dlfcn.h>
-
-#include "../cuda_double/counters.h"
-#include "core/environment.h"
+#include "cuda_counters.h"
 #include "gpu/builder.h"
 #include "gpu/runtime.h"
 #include "support.h"
@@ -12,33 +9,18 @@
 namespace twiddle::gpu {
 namespace {
 
+using test::counters;
+using test::kCuda;
 using test::noise;
+using test::sector_efficiency;
 using test::values_of;
-
-constexpr Device kCuda = Device::cuda();
-
-CudaDoubleCounters& counters() {
-  void* const library = ::dlopen(environment("TWIDDLE_CUDA_LIBRARY").value().c_str(), RTLD_NOW);
-  return *reinterpret_cast<CudaDoubleCounters* (*)()>(::dlsym(library, "cuda_double_counters"))();
-}
-
-/// The share of the bytes in the sectors that `work` touches which it asked for.
-double sector_efficiency(FunctionRef<void()> work) {
-  counters().bytes_requested = counters().sectors_touched = 0;
-  counters().traces_sectors = 1;
-  work();
-  synchronize(kCuda);
-  counters().traces_sectors = 0;
-  return static_cast<double>(counters().bytes_requested) /
-         static_cast<double>(32 * counters().sectors_touched);
-}
 
 /// Runs 64 threads over an array of 64 floats and a shared one.
 void run_small(FunctionRef<void(const Floats&, const Floats&, Int)> body, Index floats = 64) {
   const Array<float> memory({floats}, kCuda);
   const Kernel kernel =
       record("small", 64, [&] { body(output("y"), shared("s", 64), thread_index()); });
-  runtime_for(kCuda).compile(kernel).launch(1, {memory.buffer()}, {}, {});
+  runtime_for(kCuda).compile(kernel).launch(1, {{memory.buffer()}, {}}, {});
   synchronize(kCuda);
 }
 
@@ -60,6 +42,33 @@ TEST(CudaDouble, CatchesFaultyKernels) {
     y.store(i, s.load(i / 2));
   });
   expect_fault("barrier", [](F, F, Int i) { when(i < 5, [] { barrier(); }); });
+}
+
+TEST(CudaDouble, CatchesFaultyCopiesAndWarps) {
+  const auto result_of = [](const std::string& body) {
+    Kernel kernel;
+    kernel.name = "faulty";
+    kernel.group_threads = 32;
+    kernel.handwritten = R"(extern "C" __global__ void __launch_bounds__(32, 1) faulty(float* y) {
+      __shared__ __align__(16) float s[128];
+      unsigned words[4];
+      copy_async(s + 4 * threadIdx.x, y, 16);
+      commit_copies();)" +
+                         body + "}";
+    const Array<float> y = to_device(View<const float>(std::vector<float>(8, 1)), kCuda);
+    runtime_for(kCuda).compile(kernel).launch(1, {{y.buffer()}, {}}, {});
+    return values_of(y).back();
+  };
+  EXPECT_EQ(result_of("wait_for_copies<0>(); y[7] = 2 * s[4 * threadIdx.x];"), 2);
+  EXPECT_TRUE(std::isnan(result_of("wait_for_copies<1>(); y[7] = s[4 * threadIdx.x];")));
+  for (const auto& [body, words] :
+       {std::pair{"copy_async(s, y + 1, 4);", "misaligned"},
+        {"wait_for_copies<0>(); y[7] = s[0];", "race"},
+        {"__syncthreads(); if (threadIdx.x > 0) load_matrices<false>(words, s);", "some lanes"}}) {
+    testing::internal::CaptureStderr();
+    EXPECT_THROW(result_of(body), Error);
+    EXPECT_NE(testing::internal::GetCapturedStderr().find(words), std::string::npos) << words;
+  }
 }
 
 TEST(CudaDouble, MeasuresCoalescing) {
@@ -84,6 +93,16 @@ TEST(Cuda, CoalescesTransforms) {
   for (const Index length : {3, 8, 25, 60, 64, 143, 256, 400, 1000, 1536}) {
     expect_coalesced<float>(length);
     expect_coalesced<std::complex<float>>(length);
+  }
+}
+
+TEST(Cuda, CoalescesColumnsAndLongLines) {
+  using T = std::complex<float>;
+  for (const auto& [shape, axis] :
+       {std::pair<Shape, int>{{3, 96, 32}, 1}, {{1024, 16}, 0}, {{2048, 16}, 0}, {{2, 8192}, 1}}) {
+    const fft::Plan<T> plan(shape, {axis}, kCuda);
+    const Array<T> data(shape, kCuda);
+    EXPECT_EQ(sector_efficiency([&] { plan.forward(data, data); }), 1) << to_string(shape);
   }
 }
 

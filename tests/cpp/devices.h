@@ -24,5 +24,7 @@ inline std::vector<Device> gpus() {
   return all;
 }
 
+inline bool has_double(Device device) { return device.kind != DeviceKind::webgpu; }
+
 }  // namespace test
 }  // namespace twiddle

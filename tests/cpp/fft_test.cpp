@@ -96,6 +96,28 @@ TEST_P(FftOn, RealMatchesTheDirectSum) {
   for (const Index length : lengths()) expect_accurate<float>(length, GetParam());
 }
 
+TEST_P(FftOn, TakesLargePrimeFactorsAndLinesLongerThanAGroup) {
+  for (const Index length : {17, 2 * 127, 1009, 5000}) {
+    expect_accurate<Complex64>(length, GetParam());
+    expect_accurate<float>(length, GetParam());
+  }
+}
+
+TEST_P(FftOn, MatchesTheDirectSumInDoublePrecision) {
+  if (!test::has_double(GetParam())) return;
+  for (const Index length : {1, 25, 2 * 37, 360, 4096}) {
+    expect_accurate<std::complex<double>>(length, GetParam());
+    expect_accurate<double>(length, GetParam());
+  }
+}
+
+/// Calls `body(T())` for each precision that the device has.
+template <class Body>
+void for_precisions(Device device, const Body& body) {
+  body(float());
+  if (test::has_double(device)) body(double());
+}
+
 TEST_P(FftOn, IgnoresTheImaginaryPartsOfDcAndNyquist) {
   constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
   const Plan<float> plan({4}, {-1}, GetParam());
@@ -182,43 +204,49 @@ TEST(Fft, TakesEveryShortLengthInBothPrecisions) {
   }
 }
 
-TEST(Fft, TransformsAnyAxis) {
-  const std::vector<double> values = noise<double>(5 * 12 * 7);
-  const Array<std::complex<double>> middle =
-      Plan<double>({5, 12, 7}, {1}).forward({values.data(), {5, 12, 7}});
-  const Array<std::complex<double>> last =
-      Plan<double>({5, 7, 12}).forward({values.data(), {5, 7, 12}, {84, 1, 7}});
-  ASSERT_EQ(middle.shape(), (Shape{5, 7, 7}));
-  for (Index i = 0; i < 5 * 7 * 7; ++i)
-    EXPECT_EQ(middle(i / 49, i / 7 % 7, i % 7), last(i / 49, i % 7, i / 7 % 7));
+TEST_P(FftOn, TransformsAnyAxis) {
+  for_precisions(GetParam(), [&]<class T>(T) {
+    const std::vector<T> values = noise<T>(5 * 12 * 7);
+    const Array<std::complex<T>> middle =
+        Plan<T>({5, 12, 7}, {1}, GetParam()).forward({values.data(), {5, 12, 7}});
+    const Array<std::complex<T>> last =
+        Plan<T>({5, 7, 12}, {-1}, GetParam()).forward({values.data(), {5, 7, 12}, {84, 1, 7}});
+    ASSERT_EQ(middle.shape(), (Shape{5, 7, 7}));
+    for (Index i = 0; i < 5 * 7 * 7; ++i)
+      EXPECT_EQ(middle(i / 49, i / 7 % 7, i % 7), last(i / 49, i % 7, i / 7 % 7));
+  });
 }
 
-TEST(Fft, TakesOneSignalOfAnyLength) {
+TEST_P(FftOn, TakesOneSignalOfAnyLength) {
   // Folds: even, ragged and long. Then Rader's, plain and padded, and Bluestein's.
-  for (const Index length :
-       {64, 256, 1000, 17 * 19, 2 * 1009, 2 * 263, 2053, 2 * 2053, 1 << 16, 70000}) {
+  std::vector<Index> all = {64,      256,  1000,     17 * 19, 2 * 1009,
+                            2 * 263, 2053, 2 * 2053, 1 << 16, 70000};
+  if (!GetParam().is_cpu()) all = {2053, 2 * 2053, 70000};
+  for (const Index length : all) {
+    const std::vector<float> signal = noise(length);
+    const Plan<float> single({length}, {-1}, GetParam());
+    const Array<float> back = single.inverse(single.forward(signal));
+    for (Index j = 0; j < length; ++j) ASSERT_NEAR(back(j), signal[j], 2e-6) << length << " " << j;
+    if (!test::has_double(GetParam())) continue;
+
     std::vector<double> impulse(length);
     impulse[3] = 1;
-    const Plan<double> plan({length});
-    const Array<std::complex<double>> spectrum = plan.forward(impulse);
+    const Array<std::complex<double>> spectrum =
+        Plan<double>({length}, {-1}, GetParam()).forward(impulse);
     for (Index k = 0; k <= length / 2; ++k) {
       const Exact expected =
           std::polar(1.0L, -2 * std::numbers::pi_v<long double> * (3 * k % length) / length);
       ASSERT_LT(std::abs(Exact(spectrum(k)) - expected), 1e-14) << length << " " << k;
     }
-    const std::vector<float> signal = noise(length);
-    const Plan<float> single({length});
-    const Array<float> back = single.inverse(single.forward(signal));
-    for (Index j = 0; j < length; ++j) ASSERT_NEAR(back(j), signal[j], 2e-6) << length << " " << j;
   }
 }
 
-TEST(Fft, TransformsSeveralAxesAndLeavesTheSpectrumAlone) {
+TEST_P(FftOn, TransformsSeveralAxesAndLeavesTheSpectrumAlone) {
   const Shape shape{12, 35, 70};
   const Array<float> impulse(shape);
   std::fill_n(impulse.data(), impulse.size(), 0.0F);
   impulse(1, 2, 3) = 1;
-  const Plan<float> plan(shape, {0, 1, 2}, Device::cpu(), Norm::ortho);
+  const Plan<float> plan(shape, {0, 1, 2}, GetParam(), Norm::ortho);
   const Array<Complex64> spectrum = plan.forward(impulse);
   for (Index i = 0; i < spectrum.size(); ++i) {
     const auto [a, b, c] = std::array{i / (35 * 36), i / 36 % 35, i % 36};
@@ -227,9 +255,11 @@ TEST(Fft, TransformsSeveralAxesAndLeavesTheSpectrumAlone) {
     ASSERT_LT(std::abs(std::complex<double>(spectrum(a, b, c)) - expected), 1e-8);
   }
   const std::vector<Complex64> before = values_of(spectrum);
-  const Array<float> back = plan.inverse(spectrum);
+  const Array<Complex64> kept = to_device(spectrum, GetParam());
+  Workspace workspace(plan.workspace_bytes(), GetParam());
+  const Array<float> back = to_device(plan.inverse(kept, {.workspace = &workspace}), Device::cpu());
   for (Index i = 0; i < back.size(); ++i) ASSERT_NEAR(back.data()[i], impulse.data()[i], 1e-6);
-  EXPECT_TRUE(same_bits(values_of(spectrum), before));
+  EXPECT_TRUE(same_bits(values_of(kept), before));
   EXPECT_TRUE(refuses([&] { return Plan<float>(shape, {1, -2}); }, "axis 1 is repeated"));
 }
 
@@ -248,21 +278,24 @@ TEST(Fft, NeedsLittleMoreThanOneCopyOfALargeArray) {
   EXPECT_LT(Plan<Complex64>({128, 128, 128}, {0, 1, 2}).workspace_bytes(2), 1 << 20);
 }
 
-TEST(Fft, ComputesCosineAndSineTransforms) {
-  const std::vector<double> x = noise<double>(10);
-  for (const Basis basis : {Basis::cosine, Basis::sine}) {
-    const TrigonometricPlan<double> plan({.basis = basis, .type = 4}, {10});
-    const Array<double> y = plan.forward(x);
-    for (int k = 0; k < 10; ++k) {
-      double sum = 0;
-      for (int j = 0; j < 10; ++j) {
-        const double angle = std::numbers::pi * (2 * j + 1) * (2 * k + 1) / 40;
-        sum += 2 * x[j] * (basis == Basis::cosine ? std::cos(angle) : std::sin(angle));
+TEST_P(FftOn, ComputesCosineAndSineTransforms) {
+  for_precisions(GetParam(), [&]<class T>(T) {
+    const double unit = 45 * std::numeric_limits<T>::epsilon();
+    const std::vector<T> x = noise<T>(10);
+    for (const Basis basis : {Basis::cosine, Basis::sine}) {
+      const TrigonometricPlan<T> plan({.basis = basis, .type = 4}, {10}, {-1}, GetParam());
+      const Array<T> y = plan.forward(x);
+      for (int k = 0; k < 10; ++k) {
+        double sum = 0;
+        for (int j = 0; j < 10; ++j) {
+          const double angle = std::numbers::pi * (2 * j + 1) * (2 * k + 1) / 40;
+          sum += 2 * x[j] * (basis == Basis::cosine ? std::cos(angle) : std::sin(angle));
+        }
+        EXPECT_NEAR(y(k), sum, 10 * unit);
+        EXPECT_NEAR(plan.inverse(y)(k), x[k], unit);
       }
-      EXPECT_NEAR(y(k), sum, 1e-13);
-      EXPECT_NEAR(plan.inverse(y)(k), x[k], 1e-14);
     }
-  }
+  });
   EXPECT_TRUE(refuses([] { return TrigonometricPlan<float>({.type = 5}, {4}); }, "type is 5"));
 }
 

@@ -5,12 +5,12 @@
 
 #include "audio/gpu/kernels.h"
 #include "core/file.h"
-#include "fft/gpu/kernels.h"
+#include "fft/gpu/axis_ports.h"
 #include "folder.h"
 #include "gpu/builder.h"
 #include "gpu/disk_cache.h"
-#include "gpu/launch.h"
 #include "gpu/printer.h"
+#include "spectral/gpu/schedule.h"
 #include "support.h"
 
 namespace twiddle::gpu {
@@ -24,16 +24,17 @@ Index shared_bytes(const Kernel& kernel) {
 
 TEST(GroupSchedule, FitsEverySmoothLengthInTheLeastAdapter) {
   int smooth = 0;
-  for (Index length = 2; length <= fft::kLongestOnGpu; ++length) {
-    if (test::refuses([&] { fft::require_gpu_length(length, "gpu"); }, "no prime factor above 13"))
-      continue;
+  for (Index length = 2; length <= fft::kLongestInGroup; ++length) {
+    if (!fft::is_group_length(length)) continue;
     ++smooth;
     const fft::GroupSchedule schedule = fft::make_group_schedule(length, kLeastWebGpuLimits);
     EXPECT_EQ(
         std::accumulate(schedule.radices.begin(), schedule.radices.end(), 1, std::multiplies()),
         length);
     for (const Kernel& kernel :
-         {fft::make_fft_kernel(length, false, fft::Direction::forward, kLeastWebGpuLimits),
+         {fft::make_line_kernels(fft::make_line_schedule({length}, kLeastWebGpuLimits),
+                                 axis_use(fft::Kind::complex, length, fft::Direction::forward))
+              .at(0),
           audio::make_log_mel_kernel({.n_fft = length}, kLeastWebGpuLimits)}) {
       EXPECT_LE(shared_bytes(kernel), kLeastWebGpuLimits.shared_bytes) << kernel.name;
       EXPECT_TRUE(kernel.group_threads >= 1 &&
@@ -44,6 +45,41 @@ TEST(GroupSchedule, FitsEverySmoothLengthInTheLeastAdapter) {
   EXPECT_EQ(smooth, 489);
   EXPECT_EQ(to_string(fft::make_group_schedule(4096, kCudaLimits)),
             "4096 = 16 x 16 x 16, by 256 threads, 1 to a group");
+}
+
+TEST(LineSchedule, FactorsAnyLengthIntoPassesThatFit) {
+  for (const Index length :
+       {1, 17, 2047, 2053, 4096, 4199, 5000, 28561, 1 << 20, 1'000'003, 4'826'809}) {
+    for (int flags = 0; flags < 8; ++flags) {
+      const bool is_double = (flags & 1) != 0;
+      const Limits& limits = is_double ? kCudaLimits : kLeastWebGpuLimits;
+      const fft::LineSchedule schedule =
+          fft::make_line_schedule({length, is_double, (flags & 2) != 0, (flags & 4) != 0}, limits);
+      Index product = 1;
+      for (const fft::GroupSchedule& pass : schedule.passes) {
+        product *= pass.length;
+        EXPECT_LE(pass.shared_reals() * real_bytes(is_double), limits.shared_bytes);
+      }
+      EXPECT_EQ(product, schedule.padded);
+      EXPECT_TRUE(product == length || product >= 2 * length - 1);
+      EXPECT_LE(schedule.passes.size(), 4);
+    }
+  }
+  EXPECT_TRUE(test::refuses([] { fft::make_line_schedule({1 << 25}, kLeastWebGpuLimits); },
+                            "length 33554432 needs"));
+}
+
+TEST(BracketSchedule, KeepsEveryPlaneUpTo512ToThreeLaunches) {
+  for (Index side = 2; side <= 512; ++side) {
+    for (const bool is_double : {false, true}) {
+      const spectral::GpuSchedule schedule =
+          make_gpu_schedule(spectral::Problem{{4, 16, side, side, 32}, is_double, {}}, kCudaLimits);
+      EXPECT_TRUE(schedule.fused_columns &&
+                  make_line_schedule(schedule.rows, kCudaLimits).fits_a_group())
+          << side;
+      EXPECT_EQ(schedule.chunk_items, 64);
+    }
+  }
 }
 
 TEST(Builder, FoldsIndicesAndDropsWhatIsUnused) {
@@ -72,17 +108,17 @@ TEST(Launches, SplitABatchAtTheBindingLimit) {
   Limits limits = kCudaLimits;
   limits.binding_bytes = 4 * 400;
   std::vector<Index> counts;
-  for_each_launch(
-      in, out, 2, limits, kMostItems, [&](Index count, const Items& from, const Items& to) {
-        const Index done = std::accumulate(counts.begin(), counts.end(), Index{0});
-        EXPECT_EQ(from.memory.origin, reinterpret_cast<std::byte*>(&memory[100 * done]));
-        EXPECT_EQ(from.memory.end, 400 * count);
-        EXPECT_EQ(to.memory.begin, -40 * (count - 1));
-        counts.push_back(count);
-      });
+  const Box all({in, out}, one_axis(2));
+  all.for_each_launch(1, limits, kMostItems, [&](const Box& box) {
+    const Index done = std::accumulate(counts.begin(), counts.end(), Index{0});
+    EXPECT_EQ(box.memory(0).origin, reinterpret_cast<std::byte*>(&memory[100 * done]));
+    EXPECT_EQ(box.memory(0).end, 400 * box.items());
+    EXPECT_EQ(box.memory(1).begin, -40 * (box.items() - 1));
+    counts.push_back(box.items());
+  });
   EXPECT_EQ(counts, (std::vector<Index>{4, 4, 2}));
   limits.binding_bytes = 399;
-  EXPECT_TRUE(test::refuses([&] { for_each_launch(in, out, 2, limits, 1, [](auto...) {}); },
+  EXPECT_TRUE(test::refuses([&] { all.for_each_launch(1, limits, 1, [](const Box&) {}); },
                             "spans 400 bytes"));
 }
 

@@ -1,9 +1,12 @@
 // What every GPU back end must do, beyond the kernels' own tests.
+#include <numeric>
+
 #include "devices.h"
-#include "fft/gpu/kernels.h"
+#include "fft/gpu/axis_ports.h"
 #include "gpu/builder.h"
-#include "gpu/launch.h"
+#include "gpu/staging.h"
 #include "support.h"
+#include "twiddle/audio.h"
 #include "twiddle/fft.h"
 
 namespace twiddle::gpu {
@@ -35,7 +38,7 @@ TEST_P(GpuOn, RunsLoopsBranchesAndSharedMemory) {
   });
   const Buffer threes = upload_table(std::vector<float>(70, 3), GetParam());
   const Array<float> y({64}, GetParam());
-  runtime_for(GetParam()).compile(kernel).launch(1, {threes, y.buffer()}, {2}, {});
+  runtime_for(GetParam()).compile(kernel).launch(1, {{threes, y.buffer()}, {2}}, {});
   const std::vector<float> sums = values_of(y);
   for (int i = 0; i < 64; ++i) {
     const int terms = 63 - i + 2;
@@ -52,20 +55,24 @@ TEST_P(GpuOn, RunsMoreGroupsThanOneDimensionHolds) {
   });
   const Array<std::int32_t> y =
       to_device(View<const std::int32_t>(std::vector<std::int32_t>(kGroups + 1)), GetParam());
-  runtime_for(GetParam()).compile(kernel).launch(kGroups, {y.buffer()}, {}, {});
+  runtime_for(GetParam()).compile(kernel).launch(kGroups, {{y.buffer()}, {}}, {});
   const std::vector<std::int32_t> counts = values_of(y);
   for (Index i = 0; i <= kGroups; ++i) ASSERT_EQ(counts[i], i % kGroups);
 }
 
 TEST_P(GpuOn, TransformsTheLongestLengthInTheLeastSharedMemory) {
-  const fft::GroupSchedule schedule = fft::schedule_for(4096, false, kLeastWebGpuLimits);
-  ASSERT_TRUE(schedule.is_split);
+  const fft::LineSchedule schedule = fft::make_line_schedule({4096}, kLeastWebGpuLimits);
+  ASSERT_TRUE(schedule.passes.at(0).is_split);
   const std::vector<Complex64> signal = noise<Complex64>(4096);
   const Array<Complex64> data = to_device(View<const Complex64>(signal), GetParam());
-  const Buffer twiddles = upload_table(make_twiddles(schedule), GetParam());
+  const Buffer twiddles = upload_reals(make_twiddles(schedule.passes[0]), GetParam());
+  Arguments arguments({data.buffer(), data.buffer(), {}, {}, twiddles, {}, {}, {}, {}, {}}, {});
+  fft::AxisWalk::describe(arguments, {});
   runtime_for(GetParam())
-      .compile(fft::make_fft_kernel(4096, false, fft::Direction::forward, kLeastWebGpuLimits))
-      .launch(1, {data.buffer(), data.buffer(), twiddles, twiddles}, {1, 0, 2, 0, 2, 0}, {});
+      .compile(
+          make_line_kernels(schedule, axis_use(fft::Kind::complex, 4096, fft::Direction::forward))
+              .at(0))
+      .launch(1, arguments.add({}, {1, 1, 1, 1, 0, 0, 1}), {});
   EXPECT_EQ(values_of(data),
             values_of(fft::Plan<Complex64>({4096}, {-1}, GetParam()).forward(signal)));
 }
@@ -80,6 +87,23 @@ TEST_P(GpuOn, CopiesStridedViewsAndLeavesTheGapsAlone) {
             values);
 }
 
+TEST_P(GpuOn, CopiesPartsOfWords) {
+  std::vector<std::uint8_t> expected(14, 9);
+  const Array<std::uint8_t> bytes = to_device(View<const std::uint8_t>(expected), GetParam());
+  for (const auto& [first, count] : {std::pair<Index, Index>{1, 2}, {3, 10}, {4, 5}, {13, 1}}) {
+    std::iota(&expected[first], &expected[first] + count, 10 * first);
+    const View<std::uint8_t> part(bytes.data() + first, {count}, GetParam());
+    copy(View<const std::uint8_t>(&expected[first], {count}), part);
+    EXPECT_EQ(values_of(bytes), expected);
+    EXPECT_EQ(to_device(part, Device::cpu())(count - 1), expected[first + count - 1]);
+  }
+  const Array<std::int16_t> shorts = to_device(
+      View<const std::int16_t>(std::vector<std::int16_t>{1, -2, 3, 4, 5, 6, 7}), GetParam());
+  copy(View<std::int16_t>(shorts.data(), {2}, GetParam()),
+       View<std::int16_t>(shorts.data() + 6, {2}, {-3}, GetParam()));
+  EXPECT_EQ(values_of(shorts), (std::vector<std::int16_t>{1, -2, 3, -2, 5, 6, 1}));
+}
+
 TEST_P(GpuOn, StaysUsableAfterRunningOutOfMemory) {
   EXPECT_TRUE(refuses([] { return Array<float>({Index{1} << 42}, GetParam()); }, "cannot allocate",
                       ErrorKind::out_of_memory));
@@ -92,19 +116,19 @@ TEST_P(GpuOn, StaysUsableAfterRunningOutOfMemory) {
 
 TEST_P(GpuOn, SaysWhatItCannotDoAndFallsBack) {
   const std::string name = to_string(GetParam());
-  EXPECT_TRUE(refuses([] { return fft::Plan<double>({8}, {-1}, GetParam()); }, "float64",
-                      ErrorKind::unsupported_type));
-  EXPECT_TRUE(refuses([] { return fft::Plan<float>({8192}, {-1}, GetParam()); }, "at most 4096"));
-  EXPECT_TRUE(
-      refuses([] { return fft::Plan<float>({8, 8}, {0}, GetParam()); }, "expected the last"));
+  if (GetParam().kind == DeviceKind::webgpu) {
+    EXPECT_TRUE(refuses([] { return fft::Plan<double>({8}, {-1}, GetParam()); }, "has no float64",
+                        ErrorKind::unsupported_type));
+  }
+  EXPECT_TRUE(refuses([] { return fft::Plan<float>({Index{1} << 33}, {-1}, GetParam()); },
+                      "expected at most"));
   EXPECT_TRUE(refuses([] { return Array<float>({1}, {GetParam().kind, 99}); }, ":99 is unavailable",
                       ErrorKind::unavailable));
 
-  const fft::Plan<float> plan({17}, {-1}, name + ",cpu");
-  EXPECT_EQ(plan.device(), Device::cpu());
-  EXPECT_TRUE(plan.placement().starts_with(name + " cannot transform length 17"));
-  EXPECT_TRUE(
-      refuses([&] { plan.forward(Array<float>({17}, GetParam())); }, "but the plan is on cpu"));
+  const audio::LogMel mel({.n_fft = 17, .hop_length = 8, .n_mels = 2}, name + ",cpu");
+  EXPECT_EQ(mel.device(), Device::cpu());
+  EXPECT_TRUE(mel.placement().starts_with(name + " cannot take frames of 17"));
+  EXPECT_TRUE(refuses([&] { mel(Array<float>({170}, GetParam())); }, "but the plan is on cpu"));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <sys/mman.h>
 
+#include "devices.h"
 #include "support.h"
 
 namespace twiddle::moe {
@@ -77,7 +78,7 @@ std::vector<int> ragged_offsets() {
 
 /// The worst of any expert, with a workspace that starts full of NaN.
 template <class Token, class Weight>
-double product_error(const Weights& weights, const View<Weight>& stored,
+double product_error(Device device, const Weights& weights, const View<Weight>& stored,
                      Activation activation = Activation::silu) {
   const std::vector<int> offsets = ragged_offsets();
   const Array<Token> tokens = random_array<Token>({offsets.back(), stored.shape()[1]}, 2);
@@ -85,7 +86,7 @@ double product_error(const Weights& weights, const View<Weight>& stored,
   Workspace workspace(gemm_workspace_bytes(stored.shape()[0], 2));
   std::memset(workspace.data(), 0xFF, workspace.bytes());
   grouped_gemm(tokens, weights, View<const int>(offsets), out, {.activation = activation},
-               {.threads = 2, .workspace = &workspace});
+               {.threads = 2, .workspace = &workspace}, device);
   double worst = 0;
   for (Index expert = 0; expert < stored.shape()[0]; ++expert) {
     if (offsets[expert] == offsets[expert + 1]) continue;
@@ -102,36 +103,86 @@ double product_error(const Weights& weights, const View<Weight>& stored,
 
 constexpr Index kExperts = 17;
 
-template <class T>
-class MoeWeightsOf : public testing::Test {};
-using Elements = testing::Types<float, Float16, BFloat16>;
-TYPED_TEST_SUITE(MoeWeightsOf, Elements, );
+using MoeOn = testing::TestWithParam<Device>;
+INSTANTIATE_TEST_SUITE_P(Devices, MoeOn, testing::ValuesIn(test::devices()));
 
-TYPED_TEST(MoeWeightsOf, MultiplyInEveryOrder) {
+template <class Token, class Weight>
+void expect_every_order(Device device, double limit) {
   for (const auto& [depth, width] : {std::pair<Index, Index>{531, 177}, {2080, 64}, {3, 5}}) {
-    const auto values = random_array<TypeParam>({kExperts, depth, width}, 1, 0.1F);
-    const View<TypeParam> transposed(values.data(), values.shape(), {depth * width, 1, depth});
-    const View<TypeParam> backwards(&values(0, 0, width - 1), values.shape(),
-                                    {depth * width, width, -1});
-    for (const View<TypeParam>& weights : {View<TypeParam>(values), transposed, backwards}) {
-      EXPECT_LE(product_error<float>(weights, weights), 2e-6) << depth;
-      EXPECT_LE(product_error<float>(Packed(weights), weights), 2e-6) << depth;
+    const auto values = random_array<Weight>({kExperts, depth, width}, 1, 0.1F);
+    const View<Weight> transposed(values.data(), values.shape(), {depth * width, 1, depth});
+    const View<Weight> backwards(&values(0, 0, width - 1), values.shape(),
+                                 {depth * width, width, -1});
+    for (const View<Weight>& weights : {View<Weight>(values), transposed, backwards}) {
+      EXPECT_LE(product_error<Token>(device, weights, weights), limit) << depth;
+      if (!device.is_cpu() && depth > 3) continue;  // A GPU only unpacks them.
+      EXPECT_LE(product_error<Token>(device, Packed(weights), weights), limit) << depth;
     }
   }
 }
 
-TEST(Moe, TakesSixteenBitTokensAndEveryActivation) {
+TEST_P(MoeOn, MultipliesFloatsInEveryOrder) { expect_every_order<float, float>(GetParam(), 2e-6); }
+
+TEST_P(MoeOn, MultipliesSixteenBitWeightsInEveryOrder) {
+  expect_every_order<float, Float16>(GetParam(), 2e-6);
+  expect_every_order<float, BFloat16>(GetParam(), 2e-6);
+}
+
+TEST_P(MoeOn, MultipliesSixteenBitsByThemselvesInEveryOrder) {
+  expect_every_order<BFloat16, BFloat16>(GetParam(), 4e-3);
+}
+
+TEST_P(MoeOn, TakesSixteenBitTokensAndEveryActivation) {
   const Array<float> weights = random_array({kExperts, 300, 99}, 1, 0.3F);
-  EXPECT_LE(product_error<Float16>(weights, weights), 5e-4);
-  EXPECT_LE(product_error<BFloat16>(weights, weights), 4e-3);
+  EXPECT_LE(product_error<Float16>(GetParam(), weights, weights), 5e-4);
+  EXPECT_LE(product_error<BFloat16>(GetParam(), weights, weights), 4e-3);
   for (const char* name : {"none", "relu", "gelu", "gelu_tanh"})
-    EXPECT_LE(product_error<float>(weights, weights, parse_activation(name)), 2e-6) << name;
+    EXPECT_LE(product_error<float>(GetParam(), weights, weights, parse_activation(name)), 2e-6)
+        << name;
+}
+
+/// Views of memory that is on the device, against dense copies of them. `rows` sets the tiles.
+template <class T>
+void expect_strides_change_nothing(Device device, Index rows) {
+  const auto pool = [&](unsigned seed) {
+    return to_device(random_array<T>({60000}, seed), device);
+  };
+  const Array<T> operands = pool(1);
+  const Array<int> offsets =
+      to_device(View<const int>(std::vector{0, -1, 3, -1, static_cast<int>(rows) - 2}), device);
+  // Aligned, with gaps and ragged ends; the same but for one element; transposed; backwards.
+  for (const auto& [start, token_strides, weight_strides] :
+       {std::tuple<Index, Strides, Strides>{0, {80, 1}, {11000, 144, 1}},
+        {1, {80, 1}, {11000, 144, 1}},
+        {0, {1, rows}, {11000, 1, 80}},
+        {0, {-80, -1}, {-11000, 1, -80}}}) {
+    const View<T> tokens(operands.data() + 15000 + start, {rows, 75}, token_strides, device);
+    const View<T> weights(operands.data() + 30000 + start, {2, 75, 133}, weight_strides, device);
+    const GemmOptions gemm{.bias = View<T>(operands.data() + 999, {2, 133}, {1, -3}, device)};
+    const View<int> every_other(offsets.data(), {3}, {2}, device);
+    const Array<T> results = pool(2);
+    std::vector<T> expected = values_of(results);
+    grouped_gemm(to_device(tokens, device), to_device(weights, device), every_other,
+                 View<T>(&expected[start], {rows, 133}, {1, rows + 1}), gemm);
+    grouped_gemm(tokens, weights, every_other,
+                 View<T>(results.data() + start, {rows, 133}, {1, rows + 1}, device), gemm);
+    EXPECT_TRUE(same_bits(values_of(results), expected)) << to_string(weight_strides) << rows;
+  }
+}
+
+TEST_P(MoeOn, TakesAnyStridesOnItsDevice) {
+  if (GetParam().is_cpu()) return;  // There each order has a method, and so a rounding, of its own.
+  for (const Index rows : {13, 140}) {
+    expect_strides_change_nothing<float>(GetParam(), rows);
+    expect_strides_change_nothing<Float16>(GetParam(), rows);
+  }
 }
 
 TEST(Moe, MultipliesQuantizedWeights) {
   for (const Format format : {Format::q8_0, Format::q4_0}) {
     const Packed packed(random_array({kExperts, 608, 177}, 1, 0.1F), format);
-    EXPECT_LE(product_error<float>(packed, packed.dequantize()), 1e-2) << to_string(format);
+    EXPECT_LE(product_error<float>(Device::cpu(), packed, packed.dequantize()), 1e-2)
+        << to_string(format);
   }
 }
 
@@ -221,16 +272,16 @@ TEST(Moe, NeedsNoMoreWorkspaceForFewerTokens) {
     EXPECT_LE(layer.workspace_bytes({tokens, 8}), layer.workspace_bytes({tokens + 100, 8}));
 }
 
-TEST(Moe, RunsALayerAsItsPartsWouldAndAllocatesNothing) {
+TEST_P(MoeOn, RunsALayerAsItsPartsWouldAndAllocatesNothing) {
   constexpr Index kTokens = 50;
   const Array<float> gate_up = random_array({4, 256, 2 * 224}, 1, 0.1F);
   const Array<float> down = random_array({4, 224, 256}, 2, 0.1F);
   const Array<float> tokens = random_array({kTokens, 256}, 3);
   const Array<std::int32_t> ids({kTokens, 2});
   const Array<float> probs({kTokens, 2});
-  route(random_array({kTokens, 4}, 4), ids, probs);
+  route(random_array({kTokens, 4}, 4), ids, probs, {}, {}, GetParam());
 
-  const Layer layer{Packed(gate_up), Packed(down)};
+  const Layer layer{Packed(gate_up), Packed(down), Activation::silu, GetParam()};
   const Array<float> out = layer(tokens, ids, probs, {.threads = 3});
   Distance distance;
   for (Index t = 0; t < kTokens; ++t) {
@@ -247,15 +298,17 @@ TEST(Moe, RunsALayerAsItsPartsWouldAndAllocatesNothing) {
   EXPECT_LE(distance.value(), 4e-6);
 
   const std::vector<float> expected = values_of(layer(tokens, ids, probs, {.threads = 1}));
-  Workspace workspace(layer.workspace_bytes(ids.shape(), 3));
-  std::memset(workspace.data(), 0xFF, workspace.bytes());
+  Workspace workspace(layer.workspace_bytes(ids.shape(), 3), GetParam());
+  const std::vector nans(workspace.bytes(), std::byte{0xFF});
+  copy(View<const std::byte>(nans),
+       View<std::byte>(workspace.data(), {workspace.bytes()}, GetParam()));
   const Index before = test::allocations();
   layer.run(tokens, ids, probs, out, {.threads = 3, .workspace = &workspace});
-  EXPECT_EQ(test::allocations(), before);
+  EXPECT_TRUE(!GetParam().is_cpu() || test::allocations() == before);
   EXPECT_TRUE(same_bits(values_of(out), expected));
 }
 
-TEST(Moe, PermutesAndUnpermutes) {
+TEST_P(MoeOn, PermutesAndUnpermutes) {
   const std::array<float, 2> tokens = {1, 10};
   const std::array<Index, 4> ids = {2, 0, -1, 2};
   const std::array<float, 4> probs = {1, 2, 3, 4};
@@ -263,12 +316,12 @@ TEST(Moe, PermutesAndUnpermutes) {
   const Array<std::int32_t> offsets({4});
   const Array<std::int32_t> order({4});
   permute(View<const float>(tokens.data(), {2, 1}), View<const Index>(ids.data(), {2, 2}), rows,
-          offsets, order);
+          offsets, order, {}, GetParam());
   EXPECT_EQ(values_of(rows), (std::vector<float>{1, 1, 10, 10}));
   EXPECT_EQ(values_of(offsets), (std::vector{0, 1, 1, 3}));
   EXPECT_EQ(values_of(order), (std::vector{1, 0, 3, 2}));
   const Array<float> out({2, 1});
-  unpermute(rows, order, View<const float>(probs.data(), {2, 2}), out);
+  unpermute(rows, order, View<const float>(probs.data(), {2, 2}), out, {}, GetParam());
   EXPECT_EQ(values_of(out), (std::vector<float>{3, 70}));
 }
 

@@ -7,7 +7,7 @@
 
 namespace cuda_double {
 
-/// Runs a grid, one block at a time. Each parameter is an address or an int. Throws `Fault`.
+/// Runs a grid, one block at a time. Each parameter is an address or a number. Throws `Fault`.
 void run_grid(KernelHooks& kernel, unsigned blocks, unsigned threads,
               std::vector<Address> parameters);
 

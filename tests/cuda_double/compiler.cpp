@@ -21,6 +21,11 @@ constexpr std::string_view kPrelude =
 #include "prelude.txt.inc"
     ;
 constexpr Status kCompilationFailed = 6;
+#ifdef __x86_64__
+const char* const kFusesInHardware = __builtin_cpu_supports("fma") ? "-mfma" : "";
+#else
+const char* const kFusesInHardware = "";
+#endif
 
 struct Program {
   std::string source;
@@ -38,16 +43,20 @@ std::string contents_of(const std::filesystem::path& path) {
 /// Defines `hooks` for the kernel in `source`, from its signature.
 std::string epilogue(const std::string& source) {
   std::smatch signature;
-  const std::string head = source.substr(0, source.find('{'));
+  const std::size_t start = source.find("__launch_bounds__");
+  const std::string head = source.substr(start, source.find('{', start) - start);
   std::regex_search(head, signature,
-                    std::regex(R"(__launch_bounds__\((\d+), \d+\) (\w+)\(([^)]*)\))"));
+                    std::regex(R"(__launch_bounds__\((\w+), \d+\)\s+(\w+)\(([^)]*)\))"));
   std::string kinds;
   std::vector<std::string> arguments;
   std::istringstream parameters(signature[3]);
   for (std::string parameter; std::getline(parameters, parameter, ',');) {
     arguments.push_back(fmt::format("Argument{{stored[{}]}}", kinds.size()));
     const auto has = [&](const char* word) { return parameter.find(word) != std::string::npos; };
-    kinds += has("__restrict__") ? 't' : has("*") ? 'p' : 'i';
+    kinds += has("__restrict__")                   ? 't'
+             : has("*")                            ? 'p'
+             : has("long long ") || has("double ") ? '8'
+                                                   : '4';
   }
   return fmt::format(R"(
 HELPER void run(void** stored) {{ {0}({1}); }}
@@ -82,14 +91,19 @@ Status nvrtcCompileProgram(Handle handle, int /*count*/, const char* const* /*op
   }
   Program& program = program_of(handle);
   const twiddle::test::Folder folder;
-  folder.write("kernel.cpp",
-               fmt::format("{}{}{}{}", kHooks, kPrelude, program.source, epilogue(program.source)));
+  // Outside a nameless namespace, an inline function's shared memory would miss its section.
+  folder.write("kernel.cpp", fmt::format("{}{}namespace {{\n{}}}\n{}", kHooks, kPrelude,
+                                         program.source, epilogue(program.source)));
+  // Optimising is worth its time only for the handwritten kernels, which have long loops.
+  const bool has_long_loops = program.source.find("#pragma unroll") != std::string::npos;
   // Without the standard libraries, the sanitizer's calls go to the prelude.
   const std::string command = fmt::format(
-      "cd '{}' && '{}' -std=c++20 -fsanitize=thread -ffp-contract=off -fno-exceptions -fPIC "
+      "cd '{}' && '{}' -std=c++20 {} {} -fno-strict-aliasing -fsanitize=thread -ffp-contract=off "
+      "-fno-exceptions -fPIC "
       "-shared -nostdlib "
-      "-Wl,-Bsymbolic kernel.cpp -lm -o kernel.so 2>log",
-      folder.path().native(), HOST_COMPILER);
+      "-Wl,-Bsymbolic kernel.cpp -lm -lc -o kernel.so 2>log",
+      folder.path().native(), HOST_COMPILER, has_long_loops ? "-O2 -fpeel-loops" : "",
+      kFusesInHardware);
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   program.log = contents_of(folder.path() / "log");
   const std::string library = contents_of(folder.path() / "kernel.so");
@@ -141,8 +155,9 @@ Status nvrtcGetSupportedArchs(int* architectures) {
 /// The version is part of the disk cache's key, so it changes with the prelude.
 Status nvrtcVersion(int* major, int* minor) {
   *major = 0;
-  *minor = static_cast<int>(
-      std::hash<std::string>()(fmt::format("{}{}{}", kHooks, kPrelude, HOST_COMPILER)) % 1000000);
+  *minor = static_cast<int>(std::hash<std::string>()(fmt::format("{}{}{}{}", kHooks, kPrelude,
+                                                                 HOST_COMPILER, kFusesInHardware)) %
+                            1000000);
   return 0;
 }
 

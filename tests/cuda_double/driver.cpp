@@ -199,9 +199,10 @@ Status cuLaunchKernel(Handle function, unsigned blocks, unsigned blocks_y, unsig
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       expect(stored[i] != nullptr, "a parameter is missing");
       std::memcpy(&parameters[i], stored[i],
-                  kernel.parameters[i] == 'i' ? sizeof(int) : sizeof(Address));
+                  kernel.parameters[i] == '4' ? sizeof(int) : sizeof(Address));
     }
     ++counters.launches;
+    counters.blocks += blocks;
     counters.last_launch_stream = reinterpret_cast<std::intptr_t>(stream);
     streams::enqueue(stream, [&kernel, blocks, threads, parameters] {
       run_grid(kernel, blocks, threads, parameters);

@@ -23,7 +23,7 @@ Monitor::~Monitor() {
 
 const char* Monitor::check(int thread, const char* address, int bytes, bool is_write,
                            const void* instruction) {
-  if (reinterpret_cast<Address>(address) % bytes != 0) return "a misaligned access";
+  if (reinterpret_cast<Address>(address) % (bytes & -bytes) != 0) return "a misaligned access";
   if (address >= shared_.data() && address + bytes <= shared_.data() + shared_.size()) {
     for (int done = 0; done < bytes; done += 4) {
       if (const char* fault =
@@ -35,6 +35,7 @@ const char* Monitor::check(int thread, const char* address, int bytes, bool is_w
   const Address on_device = reinterpret_cast<Address>(address) - memory::host_minus_device();
   const Address allocation = memory::allocation_of(on_device, bytes);
   if (!arrays_.contains(allocation)) return "an access out of bounds";
+  counters.global_reads += is_write ? 0 : 1;
   if (traced_.contains(allocation)) {
     const int run = runs_[{instruction, phase_, thread}]++;
     for (int done = 0; done < bytes; done += 4)

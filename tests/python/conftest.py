@@ -23,6 +23,11 @@ def gpu(request):
     return request.param
 
 
+@pytest.fixture(params=[name for name in DEVICES if name != "webgpu"])
+def float64_device(request):
+    return request.param
+
+
 @pytest.fixture
 def noise():
     return np.random.default_rng(0).uniform(-1, 1, 8000).astype(np.float32)

@@ -140,9 +140,9 @@ def one_ranks_mistake_raises_on_all():
             "device",
         ),
         (
-            lambda: distributed.Bracket(WORLD, shape, "F", device=mine("cuda", "cpu")),
+            lambda: distributed.Bracket(WORLD, shape, "F", "pencil", device=mine("cuda", "cpu")),
             ValueError,
-            "CPU",
+            "pencil route runs only on the CPU",
         ),
         (lambda: distributed.FFT(WORLD, mine((8,), (8, 8)), "F"), ValueError, "two or three"),
         (

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from support import COMMAND, run
-from twiddle.bench import command, mel
+from twiddle.bench import command, mel, moe_gpu
 
 BRIEF = ["mel", "--batch", "1", "--iters", "2", "--warmup", "0", "--seed", "5"]
 REPORT_FIELDS = {"format_version", "machine", "versions", "iters", "warmup", "seed", "elapsed_ms"}
@@ -64,11 +64,7 @@ def test_both_tools_run_the_ffts_on_each_device(device):
         rows = json.loads(run(*program, *arguments, check=True).stdout)["rows"]
         ours = [row for row in rows if row["implementation"].startswith("twiddle")]
         assert len({(row["n_fft"], row["direction"], row["dtype"]) for row in ours}) == 8
-        for row in ours:
-            if row["n_fft"] == 17 and device != "cpu":
-                assert "cannot transform length 17" in row["note"]
-            else:
-                assert 0 < row["max_err"] <= 3e-7
+        assert all(0 < row["max_err"] <= 3e-7 for row in ours)
     assert any("cuFFT" in row["implementation"] for row in rows) == (device == "cuda")
 
 
@@ -80,6 +76,26 @@ def test_both_tools_check_the_expert_kernels(program):
     assert {row["kernel"] for row in ours} == {"moe", "matmul"}
     assert {row["dtype"].split()[0] for row in ours} >= {"f32", "bf16", "q8_0", "q4_0"}
     assert all(0 < row["max_err"] <= (1e-2 if "q" in row["dtype"] else 2e-6) for row in ours)
+
+
+def test_the_expert_kernels_and_the_bracket_are_timed_on_a_gpu(gpu, monkeypatch, tmp_path):
+    monkeypatch.setattr(moe_gpu, "SHAPES", {"moe": (3, 64, 40), "matmul": (1, 64, 40)})
+    report = tmp_path / "report.json"
+    arguments = ["--n-fft", "12", "--batch", "2", "--iters", "1", "--devices", gpu]
+    assert command.main(["moe", "matmul", "bracket", *arguments, "--json", str(report)]) == 0
+    rows = json.loads(report.read_text())["rows"]
+    rows += json.loads(
+        run(COMMAND, "bench", "bracket", *arguments, "--json", "-", check=True).stdout
+    )["rows"]
+    ours = [row for row in rows if row["implementation"].startswith("twiddle")]
+    assert len(ours) == 2 * 2 + 2 * 3
+    assert all(0 < row["max_err"] <= (4e-3 if "bf16" in row["dtype"] else 2e-6) for row in ours)
+    peers = {row["implementation"] for row in rows} & {
+        "torch (grouped_mm)",
+        "torch (cuBLAS)",
+        "jax",
+    }
+    assert len(peers) == (3 if gpu == "cuda" else 0)
 
 
 def test_an_absent_peer_is_listed(monkeypatch, capsys):

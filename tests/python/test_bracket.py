@@ -6,16 +6,28 @@ import pytest
 import torch
 
 from bracket_support import GOLDEN, TAU, Reference, golden_state, random_modes, runge_kutta, stored
-from support import distance
+from support import DEVICES, distance
 from twiddle.spectral import Bracket
 
 LIMITS = {np.complex64: 6e-7, np.complex128: 2e-15}
-each_dtype = pytest.mark.parametrize("dtype", LIMITS)
+each_dtype = pytest.mark.parametrize(
+    ("device", "dtype"),
+    [
+        (device, dtype)
+        for device in DEVICES
+        for dtype in LIMITS
+        if device != "webgpu" or dtype is np.complex64
+    ],
+)
 each_option = pytest.mark.parametrize(
     "options",
     [{"real": real, "dealias": dealias} for real in (False, True) for dealias in (False, True)],
     ids=lambda options: "+".join(name for name in options if options[name]) or "plain",
 )
+
+
+def widest(device):
+    return np.complex64 if device == "webgpu" else np.complex128
 
 
 def on_grid(function, ny, nx, reference):
@@ -41,9 +53,9 @@ def on_grid(function, ny, nx, reference):
     ],
     ids=str,
 )
-def test_every_call_matches_float64(shape, dtype, options):
+def test_every_call_matches_float64(device, shape, dtype, options):
     options = options | {"lengths": (3.0, 700.0)}
-    b, exact = Bracket(shape, dtype, **options), Reference(shape, **options)
+    b, exact = Bracket(shape, dtype, **options, device=device), Reference(shape, **options)
     assert b.array_shape == stored(shape, options["real"])
     g, phi = random_modes(b.array_shape, dtype), random_modes(b.array_shape[2:], dtype, seed=1)
     assert b(phi, g).dtype == dtype
@@ -54,29 +66,38 @@ def test_every_call_matches_float64(shape, dtype, options):
 
 
 @each_option
+@pytest.mark.parametrize("shape", [(1, 2, 1200, 4, 2), (1, 1, 4, 1031, 4)], ids=str)
+def test_a_side_too_long_for_one_group(gpu, shape, options):
+    b, exact = Bracket(shape, np.complex64, **options, device=gpu), Reference(shape, **options)
+    g = random_modes(b.array_shape, np.complex64)
+    phi = random_modes(b.array_shape, np.complex64, seed=1)
+    assert distance(b(phi, g), exact(phi, g)) < LIMITS[np.complex64]
+
+
+@each_option
 @pytest.mark.parametrize("small", [(1, 64, 1), (64, 1, 1)], ids=["x", "y"])
-def test_a_small_derivative_is_not_lost_beside_a_large_one(small, options):
+def test_a_small_derivative_is_not_lost_beside_a_large_one(device, small, options):
     exact, noise = Reference((64, 64, 1), **options), np.random.default_rng(0).normal
     fields = noise(size=(2, *small)) + 1e-3 * noise(size=(2, 64, 64, 1))
     phi, g = exact.to_modes(fields).astype(np.complex64)
-    actual = Bracket((64, 64, 1), np.complex64, **options)(phi, g)
+    actual = Bracket((64, 64, 1), np.complex64, **options, device=device)(phi, g)
     assert distance(actual, exact(phi, g)) < LIMITS[np.complex64]
 
 
 @each_option
-def test_every_small_grid(options):
+def test_every_small_grid(float64_device, options):
     for ny in range(2, 14):
-        for nx in range(2, 14):
+        for nx in range(2, 14) if float64_device == "cpu" else [15 - ny]:  # Each is a compile.
             for nz in (1, 8):
-                b = Bracket((ny, nx, nz), np.complex128, **options)
+                b = Bracket((ny, nx, nz), np.complex128, **options, device=float64_device)
                 phi, g = random_modes((2, *b.array_shape))
                 assert abs(b(phi, g) - Reference(b.shape, **options)(phi, g)).max() < 1e-13
 
 
 @each_dtype
-def test_the_golden_state(dtype):
+def test_the_golden_state(device, dtype):
     g = golden_state().astype(dtype)
-    b = Bracket(g.shape, dtype)
+    b = Bracket(g.shape, dtype, device=device)
     for step in range(5):
         rate = b.rhs(g)
         if step in GOLDEN:
@@ -90,16 +111,22 @@ def test_the_golden_state(dtype):
 
 
 @each_option
-def test_two_cosines(options):
-    b, exact = Bracket((12, 16, 1), complex, **options), Reference((12, 16, 1), **options)
+def test_two_cosines(float64_device, options):
+    b, exact = (
+        Bracket((12, 16, 1), complex, **options, device=float64_device),
+        Reference((12, 16, 1), **options),
+    )
     phi = on_grid(lambda x, y: np.cos(x) + np.cos(2 * y), 12, 16, exact).round()
     expected = on_grid(lambda x, y: 6 * np.sin(x) * np.sin(2 * y), 12, 16, exact)
     assert distance(b(phi, (1 + exact.k2) * phi), expected) < 1e-14
 
 
 @each_option
-def test_a_shear_flow_carries_a_wave(options):
-    b, exact = Bracket((8, 48, 1), complex, **options), Reference((8, 48, 1), **options)
+def test_a_shear_flow_carries_a_wave(float64_device, options):
+    b, exact = (
+        Bracket((8, 48, 1), complex, **options, device=float64_device),
+        Reference((8, 48, 1), **options),
+    )
     phi = on_grid(lambda x, y: np.cos(x), 8, 48, exact)
     start = on_grid(lambda x, y: np.cos(y), 8, 48, exact)
     end = runge_kutta(lambda g: b(phi, g, scale=-1), start, 0.01, 200)
@@ -107,7 +134,7 @@ def test_a_shear_flow_carries_a_wave(options):
 
 
 @pytest.mark.parametrize("real", [False, True])
-def test_hasegawa_mima_keeps_its_invariants_only_when_dealiased(real):
+def test_hasegawa_mima_keeps_its_invariants_only_when_dealiased(float64_device, real):
     shape = (1, 1, 24, 24, 1)
     exact = Reference(shape, dealias=True, real=real)
     start = (
@@ -115,7 +142,7 @@ def test_hasegawa_mima_keeps_its_invariants_only_when_dealiased(real):
     )
 
     def drift(dealias):
-        b = Bracket(shape, complex, dealias=dealias, real=real)
+        b = Bracket(shape, complex, dealias=dealias, real=real, device=float64_device)
         end = runge_kutta(b.rhs, start, 0.01, 100)
         assert distance(end, start) > 0.1
         weights = np.where(real & (exact.ky != 0), 2, 1) * (1 + exact.k2)
@@ -129,10 +156,13 @@ def test_hasegawa_mima_keeps_its_invariants_only_when_dealiased(real):
 
 
 @pytest.mark.parametrize("nz", [1, 8])
-def test_dealiasing_keeps_49_modes_of_12_by_12_and_ignores_the_rest(nz):
-    b, exact = Bracket((12, 12, nz), complex, dealias=True), Reference((12, 12, nz), dealias=True)
+def test_dealiasing_keeps_49_modes_of_12_by_12_and_ignores_the_rest(device, nz):
+    b, exact = (
+        Bracket((12, 12, nz), widest(device), dealias=True, device=device),
+        Reference((12, 12, nz), dealias=True),
+    )
     phi, g = random_modes((2, 12, 12, nz))
-    out = b(*np.where(exact.mask, [phi, g], np.nan), out=np.full(b.shape, np.nan, complex))
+    out = b(*np.where(exact.mask, [phi, g], np.nan), out=np.full(b.shape, np.nan, b.dtype))
     assert np.count_nonzero(out) == 49 * nz
     assert np.array_equal(out, b(phi, g))
 
@@ -141,24 +171,24 @@ def test_dealiasing_keeps_49_modes_of_12_by_12_and_ignores_the_rest(nz):
     "leading", [(), (1,), (4,), (3, 1), (2, 1, 1), (2, 1, 4), (2, 3, 4)], ids=str
 )
 @pytest.mark.parametrize("z_chunk", [None, 1, 3, 8, 40])
-def test_phi_broadcasts_in_chunks_of_any_size(leading, z_chunk):
+def test_phi_broadcasts_in_chunks_of_any_size(device, leading, z_chunk):
     g, phi = random_modes((2, 3, 4, 6, 5, 11)), random_modes((*leading, 6, 5, 11), seed=1)
-    actual = Bracket(g.shape, complex, z_chunk=z_chunk)(phi, g)
-    assert distance(actual, Reference(g.shape)(phi, g)) < LIMITS[np.complex128]
+    actual = Bracket(g.shape, widest(device), z_chunk=z_chunk, device=device)(phi, g)
+    assert distance(actual, Reference(g.shape)(phi, g)) < LIMITS[widest(device)]
 
 
 @pytest.mark.parametrize("z_chunk", [1, 3, 8, 12])
-def test_the_right_hand_side_in_chunks_and_in_place(z_chunk):
-    g = random_modes((2, 3, 8, 6, 19))
+def test_the_right_hand_side_in_chunks_and_in_place(device, z_chunk):
+    g = random_modes((2, 3, 8, 6, 19), widest(device))
     expected = Reference(g.shape).rhs(g)
-    assert Bracket(g.shape, complex, z_chunk=z_chunk).rhs(g, out=g) is g
-    assert distance(g, expected) < LIMITS[np.complex128]
+    assert Bracket(g.shape, widest(device), z_chunk=z_chunk, device=device).rhs(g, out=g) is g
+    assert distance(g, expected) < LIMITS[widest(device)]
 
 
 @each_option
 @pytest.mark.parametrize("nz", [1, 7, 16])
-def test_scale_accumulate_and_any_strides(nz, options):
-    b = Bracket((3, 12, 10, nz), np.complex64, **options)
+def test_scale_accumulate_and_any_strides(device, nz, options):
+    b = Bracket((3, 12, 10, nz), np.complex64, **options, device=device)
     phi, g, before = random_modes((3, *b.array_shape), np.complex64)
     plain = b(phi, g)
     for arrange in (
@@ -184,8 +214,8 @@ def test_every_thread_count_gives_the_same_bits(shape, options):
 
 
 @pytest.mark.parametrize("real", [False, True])
-def test_a_nan_stays_in_its_plane_and_shows_in_max_gradient(real):
-    b = Bracket((8, 8, 16), np.complex64, real=real)
+def test_a_nan_stays_in_its_plane_and_shows_in_max_gradient(device, real):
+    b = Bracket((8, 8, 16), np.complex64, real=real, device=device)
     phi, g = random_modes((2, *b.array_shape), np.complex64)
     phi[1, 2, 5] = np.nan
     assert np.flatnonzero(np.isnan(b(phi, g)).any((0, 1))).tolist() == [5]
@@ -204,16 +234,25 @@ def test_other_libraries_get_their_own_arrays_back():
         b.rhs(torch.from_numpy(g).requires_grad_())
 
 
-def test_a_plan_pickles():
-    b = Bracket((1, 2, 6, 8, 3), "complex64", (2, 3), dealias=True, real=True, z_chunk=2, threads=1)
+def test_a_plan_pickles(device):
+    b = Bracket(
+        (1, 2, 6, 8, 3),
+        "complex64",
+        (2, 3),
+        dealias=True,
+        real=True,
+        z_chunk=2,
+        threads=1,
+        device=device,
+    )
     copy, g = pickle.loads(pickle.dumps(b)), random_modes(b.array_shape)
     assert repr(copy) == repr(b)
     assert np.array_equal(copy.rhs(g), b.rhs(g))
 
 
 @pytest.mark.parametrize("shape", [(0, 2, 4, 4, 3), (2, 2, 4, 4, 0)])
-def test_an_empty_state(shape):
-    b, g = Bracket(shape, complex, dealias=True), np.zeros(shape, complex)
+def test_an_empty_state(device, shape):
+    b, g = Bracket(shape, widest(device), dealias=True, device=device), np.zeros(shape, complex)
     assert b.rhs(g).shape == shape
     assert np.array_equal(b.field(g), np.zeros(shape[2:]))
     assert b.max_gradient(b.field(g)) == (0, 0)
@@ -232,7 +271,7 @@ def test_an_empty_state(shape):
         ({"lengths": ((1, 2), 3)}, TypeError, "Ly is"),
         ({"z_chunk": 0}, ValueError, "z_chunk is 0"),
         ({"dealias": "no"}, TypeError, "dealias is 'no'"),
-        ({"device": "cuda"}, ValueError, "only on the CPU"),
+        ({"device": "tpu"}, ValueError, "tpu"),
     ],
 )
 def test_a_bad_plan_is_refused(arguments, error, words):

@@ -3,6 +3,7 @@
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -12,26 +13,46 @@ REAL_NVRTC = {"TWIDDLE_NVRTC_LIBRARY": ""}
 SMOOTH = [n for n in range(2, 4097) if pow(30030, 12, n) == 0]
 # The powers of two, speech's lengths, and those that hold the most points in a thread.
 SAMPLE = [16, 64, 200, 400, 512, 1000, 1024, 2048, 3125, 3993, 4095, 4096]
-LENGTHS = SMOOTH if os.environ.get("TWIDDLE_TEST_ALL_LENGTHS") else SAMPLE
+# With a large prime factor, in one group and in several; and smooth ones of two and three passes.
+OTHERS = [17, 509, 2039, 10007, 30030, 2**22]
+EVERY = bool(os.environ.get("TWIDDLE_TEST_ALL_LENGTHS"))
+LENGTHS = SMOOTH if EVERY else SAMPLE
+FEW = SMOOTH + OTHERS if EVERY else [96, 509, 4095]
+SIDES = [n for n in SMOOTH + OTHERS if n <= 1024] if EVERY else [96, 509]
+JOBS = {
+    "fft": LENGTHS + OTHERS,
+    "rfft": LENGTHS + OTHERS[:4],
+    "irfft": LENGTHS + OTHERS[:4],
+    "mel": LENGTHS,
+    **dict.fromkeys(["dct", "fft --strided", "fft --double", "irfft --double --strided"], FEW),
+    **dict.fromkeys(["bracket --strided", "real-bracket --double"], SIDES),
+    **{job: [1] for job in ("whole-clip", "gemm-f32", "gemm-f16", "gemm-bf16", "routing", "copy")},
+}
 
 
-def local_memory(kernel, n_fft, architecture):
-    """Bytes of stack, of spill stores and of spill loads."""
-    arguments = "--kernel", kernel, "--n-fft", n_fft, "--sm", architecture
+def local_memory(architecture, arguments):
+    """Bytes of stack, of spill stores and of spill loads, over all of a job's kernels."""
+    env = REAL_NVRTC | {"CUDA_CACHE_DISABLE": "1"}
     report = run(
-        COMMAND, "info", *arguments, env=REAL_NVRTC | {"CUDA_CACHE_DISABLE": "1"}, check=True
+        COMMAND, "info", *arguments.split(), "--sm", architecture, env=env, check=True
     ).stdout
-    assert f"for 'sm_{architecture}'" in report
-    return re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", report)
+    found = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", report)
+    assert len(found) == 3 * report.count(f"for 'sm_{architecture}'") > 0
+    return sum(map(int, found))
 
 
 @pytest.mark.parametrize("architecture", [80, 90])
-@pytest.mark.parametrize("kernel", ["fft", "ifft", "rfft", "irfft", "mel", "whole-clip"])
-def test_every_value_stays_in_registers(kernel, architecture):
-    lengths = [400] if kernel == "whole-clip" else LENGTHS
+@pytest.mark.parametrize("job", JOBS)
+def test_every_value_stays_in_registers(job, architecture):
+    cases = [f"--kernel {job} --n-fft {n}" for n in JOBS[job]]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        found = pool.map(lambda n: local_memory(kernel, n, architecture), lengths)
-        assert dict(zip(lengths, found, strict=True)) == {n: ["0", "0", "0"] for n in lengths}
+        found = pool.map(partial(local_memory, architecture), cases)
+        assert dict(zip(cases, found, strict=True)) == dict.fromkeys(cases, 0)
+
+
+def test_the_16_bit_product_is_written_for_tensor_cores():
+    source = run(COMMAND, "info", "--kernel", "gemm-bf16", check=True).stdout
+    assert source.count("__global__") == source.count("m16n8k16.row.col.f32.bf16") == 8
 
 
 def test_one_description_prints_in_both_languages():
@@ -41,7 +62,7 @@ def test_one_description_prints_in_both_languages():
     )
     assert "#include" not in cuda
     assert cuda.count("__syncthreads()") == wgsl.count("workgroupBarrier()") > 0
-    assert cuda.count("fmaf(") == wgsl.count("fma(") > 100
+    assert cuda.count("fma(") == wgsl.count("fma(") > 100
 
 
 @pytest.mark.skipif(not USES_DOUBLE, reason="only the double counts compilations")

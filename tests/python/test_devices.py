@@ -2,6 +2,7 @@
 
 import json
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -37,10 +38,24 @@ def test_input_and_out_may_be_on_different_sides(gpu, noise):
 
 
 @pytest.mark.parametrize(
-    "values", [np.float32(3), np.zeros((0, 3)), np.arange(12, dtype=">i4").reshape(3, 4).T]
+    "values",
+    [
+        np.float32(3),
+        np.zeros((0, 3)),
+        np.arange(12, dtype=">i4").reshape(3, 4).T,
+        np.arange(7).astype(ml_dtypes.bfloat16),
+        np.ones(5, bool),
+    ],
 )
 def test_any_array_survives_the_trip(gpu, values):
     assert_array_equal(twiddle.to_device(twiddle.to_device(values, gpu), "cpu"), values)
+
+
+def test_a_transposed_view_shares_the_memory(gpu):
+    values = np.arange(24, dtype=np.float16).reshape(2, 3, 4)
+    view = twiddle.to_device(values, gpu).mT
+    assert_array_equal(view.numpy(), values.swapaxes(1, 2))
+    assert_array_equal(twiddle.to_device(view, gpu).mT.numpy(), values)
 
 
 def test_misuse_is_named(gpu, noise):
@@ -50,8 +65,9 @@ def test_misuse_is_named(gpu, noise):
         LogMel(device=gpu)(twiddle.to_device(noise.astype(float), gpu))
     with pytest.raises(TypeError, match=r"use \.numpy\(\)"):
         np.asarray(twiddle.to_device(noise, gpu))
-    with pytest.raises(TypeError, match="float64"):
-        Plan(8, float, device=gpu)
+    if gpu == "webgpu":
+        with pytest.raises(TypeError, match="has no float64"):
+            Plan(8, float, device=gpu)
 
 
 def test_a_device_array_checks_its_arguments(gpu):

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+import twiddle
 from support import COMMAND, ROOT, python, run
 from twiddle import distributed
 from twiddle.distributed import batch_model, choose_split, compare, gather_model, pencil_model
@@ -20,6 +21,13 @@ def on_ranks(count, *arguments):
 def test_on_ranks(ranks):
     result = on_ranks(ranks, "-m", "mpi4py", ROOT / "tests/python/mpi_checks.py")
     assert (result.returncode, result.stdout) == (0, f"passed on {ranks}\n"), result.stderr
+
+
+def test_each_rank_takes_its_own_device(gpu):
+    devices = [name for name in twiddle.devices() if name.startswith(gpu)]
+    script = ROOT / "tests/python/mpi_gpu_checks.py"
+    result = on_ranks(3, "-m", "mpi4py", script, "cpu", devices[0], devices[-1])
+    assert (result.returncode, result.stdout) == (0, "passed\n"), result.stderr
 
 
 def test_the_example_runs():

@@ -31,10 +31,13 @@ def test_real_transforms_match_float64(device, n):
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
-def test_the_cpu_takes_double_precision_on_any_axis(axis):
-    x = uniform((30, 17, 1000), np.complex128)
+def test_double_precision_on_any_axis(float64_device, axis):
+    x = uniform((30, 17, 1000 if float64_device == "cpu" else 40), np.complex128)
     expected = scipy.fft.fft(x.astype(np.clongdouble), axis=axis)
-    assert distance(Plan(x.shape, x.dtype, axes=(axis,)).forward(x), expected) <= 6e-16
+    assert (
+        distance(Plan(x.shape, x.dtype, axes=(axis,), device=float64_device).forward(x), expected)
+        <= 6e-16
+    )
 
 
 def test_types_are_promoted_as_in_scipy():

@@ -15,22 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from fft_support import FOURIER, TRIGONOMETRIC, exact, limit
 from support import distance, python, run, uniform
 from twiddle import fft
 from twiddle.fft._cache import cache
-
-FOURIER = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
-TRIGONOMETRIC = ["dct", "idct", "dst", "idst"]
-
-
-def limit(dtype, *lengths):
-    """The documented error. Those of several axes add like random ones."""
-    base = 3e-7 if np.finfo(dtype).bits == 32 else 6e-16
-    return base * np.linalg.norm([1 if pow(30030, 64, n) == 0 else 2 for n in lengths])
-
-
-def exact(name, x, *args, **options):
-    return getattr(scipy.fft, name)(x.astype(np.result_type(x, np.longdouble)), *args, **options)
 
 
 def assert_accurate(shape):

@@ -1,5 +1,7 @@
 """`grouped_gemm` and `matmul`, against float64 and torch."""
 
+import itertools
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ from moe_support import (
     offsets_of,
     transposed,
 )
+from support import DEVICES
 from twiddle import moe
 
 FORMS = {"plain": lambda w: w, "transposed": transposed, "packed": moe.pack}
@@ -28,11 +31,11 @@ COUNTS = [1, 2, 0, 3, 4, 5, 7, 12, 13, 31, 150]
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("weight_kind", DTYPES)
 @pytest.mark.parametrize("token_kind", DTYPES)
-def test_any_mix_of_types_at_ragged_sizes(token_kind, weight_kind, form):
+def test_any_mix_of_types_at_ragged_sizes(device, token_kind, weight_kind, form):
     tokens = gaussian((sum(COUNTS), 1025), token_kind)
     weights = gaussian((len(COUNTS), 1025, 177), weight_kind, 1 / 32)
     bias, offsets = gaussian((len(COUNTS), 177), weight_kind), offsets_of(COUNTS)
-    y = moe.grouped_gemm(tokens, FORMS[form](weights), offsets, "silu", bias)
+    y = moe.grouped_gemm(tokens, FORMS[form](weights), offsets, "silu", bias, device=device)
     assert y.dtype == tokens.dtype
     expected = exact_gemm(tokens, weights, offsets, "silu", bias)
     for rows in map(slice, offsets, offsets[1:]):
@@ -41,9 +44,12 @@ def test_any_mix_of_types_at_ragged_sizes(token_kind, weight_kind, form):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("rows", [1, 4, 40])
-def test_the_deepest_model_keeps_to_the_limit(rows, form):
+def test_the_deepest_model_keeps_to_the_limit(device, rows, form):
     a, b = gaussian((rows, 14336)), gaussian((14336, 96))
-    assert error(moe.matmul(a, FORMS[form](b)), a.astype(float) @ b.astype(float)) <= 2e-6
+    assert (
+        error(moe.matmul(a, FORMS[form](b), device=device), a.astype(float) @ b.astype(float))
+        <= 2e-6
+    )
 
 
 @pytest.mark.parametrize("format", ["q8_0", "q4_0"])
@@ -67,18 +73,19 @@ def test_integer_sums_hold_the_extremes(format, scale):
 
 
 @pytest.mark.parametrize("activation", [name for name in ACTIVATIONS if name])
-def test_activations_over_the_whole_range(activation):
+def test_activations_over_the_whole_range(device, activation):
     x = np.concatenate([np.linspace(-12, 12, 4001), np.geomspace(1e-20, 1e38, 200)], dtype="f")
     x = np.concatenate([x, -x])
-    y = moe.matmul(np.ones((1, 1), "f"), x[None], activation)[0]
+    y = moe.matmul(np.ones((1, 1), "f"), x[None], activation, device=device)[0]
     assert_allclose(y, ACTIVATIONS[activation](x.astype(float)), rtol=5e-7, atol=2e-7)
-    special = moe.matmul([[np.nan], [np.inf]], [[1]], activation)
+    special = moe.matmul([[np.nan], [np.inf]], [[1]], activation, device=device)
     assert_array_equal(special, [[np.nan], [np.inf]])
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.data())
-def test_any_shape_and_strides(data):
+@given(data=st.data())
+def test_any_shape_and_strides(device, data):
     counts = data.draw(st.lists(st.integers(0, 20), min_size=1, max_size=3))
     depth, width = data.draw(st.integers(1, 300)), data.draw(st.integers(1, 140))
 
@@ -97,7 +104,10 @@ def test_any_shape_and_strides(data):
     form = data.draw(st.sampled_from([laid_out, transposed, lambda w: moe.pack(laid_out(w))]))
     out = laid_out(np.full((len(tokens), width), np.nan, np.float32))
     assert (
-        moe.grouped_gemm(laid_out(tokens), form(weights), offsets, None, laid_out(bias), out) is out
+        moe.grouped_gemm(
+            laid_out(tokens), form(weights), offsets, None, laid_out(bias), out, device=device
+        )
+        is out
     )
     assert_allclose(
         out, exact_gemm(tokens, weights, offsets, None, bias), atol=2e-6 * depth**0.5 * 8
@@ -121,64 +131,77 @@ def test_any_number_of_threads_gives_the_same_bits(form):
         assert_array_equal(moe.grouped_gemm(tokens, weights, offsets, threads=threads), alone)
 
 
-@pytest.mark.parametrize("form", [*FORMS, "q8_0", "q4_0"])
+@pytest.mark.parametrize(
+    ("device", "form"), [*itertools.product(DEVICES, FORMS), ("cpu", "q8_0"), ("cpu", "q4_0")]
+)
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_a_bad_token_spoils_its_own_row_alone(form, bad):
+def test_a_bad_token_spoils_its_own_row_alone(device, form, bad):
     weights = gaussian((2, 96, 40))
     weights = FORMS[form](weights) if form in FORMS else moe.pack(weights, form)
     tokens, offsets = gaussian((23, 96)), [0, 3, 23]
-    clean = moe.grouped_gemm(tokens, weights, offsets)
+    clean = moe.grouped_gemm(tokens, weights, offsets, device=device)
     tokens[[1, 9], 50] = bad
-    spoiled = moe.grouped_gemm(tokens, weights, offsets)
+    spoiled = moe.grouped_gemm(tokens, weights, offsets, device=device)
     assert not np.isfinite(spoiled[[1, 9]]).any()
     assert_array_equal(np.delete(spoiled, [1, 9], 0), np.delete(clean, [1, 9], 0))
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_edges(form):
+def test_the_edges(device, form):
     tokens, weights = gaussian((5, 8)), gaussian((5, 8, 3))
     out = np.full((5, 3), np.nan, np.float32)
-    moe.grouped_gemm(tokens, FORMS[form](weights[:2]), [0, 2, 3], "silu", np.ones((2, 3)), out)
+    moe.grouped_gemm(
+        tokens, FORMS[form](weights[:2]), [0, 2, 3], "silu", np.ones((2, 3)), out, device=device
+    )
     assert out[:3].all()
     assert_array_equal(out[3:], 0)
 
     offsets = np.array([0, 0, 3, 3, 5, 5], np.int32)
     weights[::2] = np.nan
-    y = moe.grouped_gemm(tokens, FORMS[form](weights), offsets)
+    y = moe.grouped_gemm(tokens, FORMS[form](weights), offsets, device=device)
     assert error(y, exact_gemm(tokens, weights, offsets)) <= 2e-6
 
-    assert moe.grouped_gemm(tokens[:0], FORMS[form](weights), [0] * 6).shape == (0, 3)
-    assert moe.grouped_gemm(tokens, FORMS[form](weights[..., :0]), offsets).shape == (5, 0)
-    assert_array_equal(moe.grouped_gemm(tokens, FORMS[form](weights[:0]), [0]), np.zeros((5, 3)))
-    y = moe.grouped_gemm(tokens[:, :0], FORMS[form](weights[:1, :0]), [0, 5], "relu", [[-1, 0, 2]])
+    assert moe.grouped_gemm(tokens[:0], FORMS[form](weights), [0] * 6, device=device).shape == (
+        0,
+        3,
+    )
+    assert moe.grouped_gemm(
+        tokens, FORMS[form](weights[..., :0]), offsets, device=device
+    ).shape == (5, 0)
+    assert_array_equal(
+        moe.grouped_gemm(tokens, FORMS[form](weights[:0]), [0], device=device), np.zeros((5, 3))
+    )
+    y = moe.grouped_gemm(
+        tokens[:, :0], FORMS[form](weights[:1, :0]), [0, 5], "relu", [[-1, 0, 2]], device=device
+    )
     assert y.tolist() == [[0, 0, 2]] * 5
 
 
 @pytest.mark.parametrize("rows", [2, 20])
 @pytest.mark.parametrize("axes", [(0, 1, 2), (0, 2, 1)])
-def test_weights_past_four_gigabytes(tmp_path, rows, axes):
+def test_weights_past_four_gigabytes(device, tmp_path, rows, axes):
     weights = np.memmap(tmp_path / "sparse", np.float32, "w+", shape=(129, 4096, 4096)).transpose(
         axes
     )
     weights[-1, -64:, -64:] = gaussian((64, 64))
     tokens = gaussian((rows, 4096))
-    y = moe.grouped_gemm(tokens, weights, [0] * 129 + [rows])
+    y = moe.grouped_gemm(tokens, weights, [0] * 129 + [rows], device=device)
     assert error(y, tokens.astype(float) @ weights[-1]) <= 2e-6
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
-def test_torch_tensors_match_grouped_mm(dtype):
+def test_torch_tensors_match_grouped_mm(device, dtype):
     tokens = torch.from_numpy(gaussian((20, 64))).to(dtype)
     weights = torch.from_numpy(gaussian((3, 48, 64))).to(dtype).mT
     offsets = torch.tensor([0, 7, 7, 20], dtype=torch.int32)
     expected = torch.nn.functional.grouped_mm(tokens, weights, offs=offsets[1:])
-    y = moe.grouped_gemm(tokens, weights, offsets)
+    y = moe.grouped_gemm(tokens, weights, offsets, device=device)
     torch.testing.assert_close(y, expected)
     out = torch.empty_like(y)
-    assert moe.grouped_gemm(tokens, weights, offsets, out=out) is out
+    assert moe.grouped_gemm(tokens, weights, offsets, out=out, device=device) is out
     assert torch.equal(out, y)
     with pytest.raises(RuntimeError, match="weights requires a gradient"):
-        moe.grouped_gemm(tokens, weights.requires_grad_(), offsets)
+        moe.grouped_gemm(tokens, weights.requires_grad_(), offsets, device=device)
 
 
 @pytest.mark.parametrize("kind", DTYPES)
@@ -213,14 +236,14 @@ def test_jax_arrays_lists_and_other_byte_orders(kind):
         ({"compute": "f16"}, ValueError, "compute is 'f16'"),
         ({"out": np.ones((5, 3))}, TypeError, "out has dtype float64; expected float32"),
         ({"out": np.ones((3, 5), "f")}, ValueError, r"out has shape \(3, 5\)"),
-        ({"device": "cuda"}, ValueError, "only on the CPU"),
+        ({"device": "tpu"}, ValueError, "tpu"),
         ({"threads": 0}, ValueError, "threads is 0"),
     ],
 )
-def test_each_mistake_has_its_own_message(change, kind, message):
+def test_each_mistake_has_its_own_message(device, change, kind, message):
     good = {"tokens": np.ones((5, 4)), "weights": np.ones((2, 4, 3)), "offsets": [0, 2, 5]}
     with pytest.raises(kind, match=message):
-        moe.grouped_gemm(**good | change)
+        moe.grouped_gemm(**good | {"device": device} | change)
 
 
 def test_an_output_may_not_be_an_input():

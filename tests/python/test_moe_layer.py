@@ -19,6 +19,7 @@ from moe_support import (
     gaussian,
     transposed,
 )
+from support import DEVICES
 from twiddle import moe
 from twiddle.integrations.transformers import register
 
@@ -28,13 +29,24 @@ def make_weights(experts, hidden, inner, kind="f32"):
     return gate_up, gaussian((experts, inner, hidden), kind, inner**-0.5)
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
-@pytest.mark.parametrize("form", [np.asarray, transposed, moe.pack])
+FORMS = [np.asarray, transposed, moe.pack]
+
+
+# Each pair is a kernel of its own to compile on a GPU, so there they go round together.
+@pytest.mark.parametrize(
+    ("device", "form", "activation"),
+    [
+        (device, form, activation)
+        for device in DEVICES
+        for turn, activation in enumerate(ACTIVATIONS)
+        for form in (FORMS if device == "cpu" else [FORMS[turn % 3]])
+    ],
+)
 @pytest.mark.parametrize(("kind", "count"), [("f32", 1), ("f32", 70), ("bf16", 9), ("f16", 9)])
-def test_the_layer_at_ragged_sizes(kind, count, form, activation):
+def test_the_layer_at_ragged_sizes(device, kind, count, form, activation):
     weights, tokens = make_weights(5, 301, 555, kind), gaussian((count, 301), kind)
     ids, probs = moe.route(gaussian((count, 5)), 3)
-    y = moe.Layer(*map(form, weights), activation)(tokens, ids, probs)
+    y = moe.Layer(*map(form, weights), activation, device=device)(tokens, ids, probs)
     assert y.dtype == DTYPES[kind]
     assert error(y, exact_layer(tokens, *weights, ids, probs, activation)) <= 2 * LIMITS[kind]
 
@@ -50,21 +62,23 @@ def test_packed_layers_give_a_token_the_same_bits_however_they_are_run(format):
     assert_array_equal(layer(tokens[7:8], ids[7:8], probs[7:8]), y[7:8])
 
 
-def test_ids_that_name_no_expert_add_nothing():
+def test_ids_that_name_no_expert_add_nothing(device):
     weights, tokens = make_weights(3, 20, 12), gaussian((3, 20))
     ids = np.array([[2, -1, 2], [3, 2**40, -(2**40)], [0, 3, 1]])
     probs = np.where((ids >= 0) & (ids < 3), 0.5, np.nan)
-    y = moe.Layer(*weights)(tokens, ids, probs, out=np.full((3, 20), np.nan, np.float32))
+    y = moe.Layer(*weights, device=device)(
+        tokens, ids, probs, out=np.full((3, 20), np.nan, np.float32)
+    )
     assert error(y, exact_layer(tokens, *weights, ids, probs)) <= 4e-6
     assert_array_equal(y[1], 0)
-    assert moe.Layer(*weights)(tokens[:0], ids[:0], probs[:0]).shape == (0, 20)
-    assert_array_equal(moe.Layer(*weights)(tokens, ids[:, :0], probs[:, :0]), 0)
+    assert moe.Layer(*weights, device=device)(tokens[:0], ids[:0], probs[:0]).shape == (0, 20)
+    assert_array_equal(moe.Layer(*weights, device=device)(tokens, ids[:, :0], probs[:, :0]), 0)
 
 
-def test_outputs_that_cancel_give_the_same_bits_on_any_threads():
+def test_outputs_that_cancel_give_the_same_bits_on_any_threads(device):
     down = np.zeros((3, 256, 256), np.float32)
     down[:, 0] = [[1e8], [1], [-1e8]]
-    layer = moe.Layer(np.full((3, 256, 512), 1 / 256, np.float32), down, "relu")
+    layer = moe.Layer(np.full((3, 256, 512), 1 / 256, np.float32), down, "relu", device=device)
     ids = np.tile([[0, 1, 2], [0, 2, 1]], (40, 1))
     for threads in 1, 2, 7:
         y = layer(np.ones((80, 256)), ids, np.ones((80, 3)), threads=threads)

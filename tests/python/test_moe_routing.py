@@ -13,9 +13,9 @@ from twiddle import moe
 
 @pytest.mark.parametrize("renormalize", [False, True])
 @pytest.mark.parametrize("kind", DTYPES)
-def test_softmax_routing(kind, renormalize):
+def test_softmax_routing(device, kind, renormalize):
     logits = gaussian((300, 128), kind, 2)
-    ids, probs = moe.route(logits, 8, renormalize=renormalize, scale=2.5, threads=3)
+    ids, probs = moe.route(logits, 8, renormalize=renormalize, scale=2.5, threads=3, device=device)
     assert (ids.dtype, probs.dtype) == (np.int32, np.float32)
     assert_array_equal(ids, np.argsort(-wide(logits), kind="stable")[:, :8])
     expected = np.take_along_axis(scipy.special.softmax(wide(logits), axis=1), ids, 1)
@@ -24,7 +24,7 @@ def test_softmax_routing(kind, renormalize):
     )
 
 
-def test_groups_and_bias_match_deepseek():
+def test_groups_and_bias_match_deepseek(device):
     config = DeepseekV3Config(
         hidden_size=64, n_routed_experts=64, num_experts_per_tok=6, n_group=8, topk_group=3
     )
@@ -36,22 +36,26 @@ def test_groups_and_bias_match_deepseek():
     router.weight.copy_(torch.eye(64))
     router.e_score_correction_bias.copy_(bias)
     _, their_probs, their_ids = router(logits)
-    ids, probs = moe.route(logits, 6, "sigmoid", True, bias, 8, 3, config.routed_scaling_factor)
+    ids, probs = moe.route(
+        logits, 6, "sigmoid", True, bias, 8, 3, config.routed_scaling_factor, device=device
+    )
     torch.testing.assert_close(
         torch.zeros(200, 64).scatter(1, ids.long(), probs),
         torch.zeros(200, 64).scatter(1, their_ids, their_probs),
     )
 
 
-def test_ties_and_values_that_are_no_numbers():
+def test_ties_and_values_that_are_no_numbers(device):
     logits = [[np.nan] * 4, [-np.inf] * 4, [0, 1, 1, -0.0], [np.nan, -np.inf, 0, -1]]
-    assert moe.route(logits, 3)[0][:3].tolist() == [[0, 1, 2], [0, 1, 2], [1, 2, 0]]
-    ids, probs = moe.route(logits, 3, "sigmoid")
+    assert moe.route(logits, 3, device=device)[0][:3].tolist() == [[0, 1, 2], [0, 1, 2], [1, 2, 0]]
+    ids, probs = moe.route(logits, 3, "sigmoid", device=device)
     assert ids.tolist() == [[0, 1, 2], [0, 1, 2], [1, 2, 0], [2, 3, 1]]
     assert_array_equal(probs[1], 0)
-    ids, probs = moe.route([[0] * 4], 2, "sigmoid", bias=[-1, -1, -2, -2], groups=2, top_groups=1)
+    ids, probs = moe.route(
+        [[0] * 4], 2, "sigmoid", bias=[-1, -1, -2, -2], groups=2, top_groups=1, device=device
+    )
     assert (ids.tolist(), probs.tolist()) == ([[0, 1]], [[0.5, 0.5]])
-    assert moe.route(np.ones((0, 4)), 2)[0].shape == (0, 2)
+    assert moe.route(np.ones((0, 4)), 2, device=device)[0].shape == (0, 2)
 
 
 @pytest.mark.parametrize(
@@ -73,35 +77,37 @@ def test_route_refuses(options, message):
 
 
 @pytest.mark.parametrize("kind", DTYPES)
-def test_permute_is_a_stable_sort_and_unpermute_sums(kind):
+def test_permute_is_a_stable_sort_and_unpermute_sums(device, kind):
     tokens, probs = gaussian((500, 300), kind), gaussian((500, 3))
     ids = np.random.default_rng(0).integers(-1, 7, (500, 3))
-    rows, offsets, order = moe.permute(tokens, ids, 6, threads=3)
+    rows, offsets, order = moe.permute(tokens, ids, 6, threads=3, device=device)
     keys = np.where(ids < 0, 6, ids).ravel()
     assert_array_equal(order, np.argsort(keys, kind="stable"))
     assert_array_equal(offsets, np.searchsorted(keys[order], range(7)))
     assert rows.tobytes() == tokens[order // 3].tobytes()
-    y = moe.unpermute(rows, order, probs, threads=3)
+    y = moe.unpermute(rows, order, probs, threads=3, device=device)
     assert y.dtype == tokens.dtype
     assert error(y, wide(tokens) * wide(probs).sum(1, keepdims=True)) <= LIMITS[kind]
 
 
-def test_unpermute_adds_in_order_of_choice():
+def test_unpermute_adds_in_order_of_choice(device):
     rows = np.array([[-1e8], [1e8], [1]], np.float32)
-    assert moe.unpermute(rows, [2, 0, 1], [[1, 1, 1]]).tolist() == [[0]]
-    assert moe.unpermute(rows, [1, 0, 2], [[1, 1, 1]]).tolist() == [[1]]
+    assert moe.unpermute(rows, [2, 0, 1], [[1, 1, 1]], device=device).tolist() == [[0]]
+    assert moe.unpermute(rows, [1, 0, 2], [[1, 1, 1]], device=device).tolist() == [[1]]
 
 
-def test_permutations_are_checked():
+def test_permutations_are_checked(device):
     rows, probs = np.ones((4, 3)), np.ones((2, 2))
     for order in [0, 1, 2, 2], [0, 1, 2, 4], [0, 1, 2, -1]:
         with pytest.raises(ValueError, match=r"order\[3\] is .*; expected each of 0 to 3 once"):
-            moe.unpermute(rows, order, probs)
+            moe.unpermute(rows, order, probs, device=device)
     with pytest.raises(ValueError, match="rows has shape"):
-        moe.unpermute(rows[:3], [0, 1, 2], probs)
+        moe.unpermute(rows[:3], [0, 1, 2], probs, device=device)
     with pytest.raises(ValueError, match="ids has shape"):
-        moe.permute(rows, [[0]], 2)
-    assert [part.shape for part in moe.permute(rows[:0], np.ones((0, 2), int), 2)] == [
+        moe.permute(rows, [[0]], 2, device=device)
+    assert [
+        part.shape for part in moe.permute(rows[:0], np.ones((0, 2), int), 2, device=device)
+    ] == [
         (0, 3),
         (3,),
         (0,),

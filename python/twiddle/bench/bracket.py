@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twiddle import _core
+from twiddle import _core, to_device
 from twiddle.bench.case import Call, Case, Implementation
 from twiddle.spectral import Bracket
 
@@ -69,7 +69,8 @@ def _twiddle(problem: _Problem, device: str, threads: int, *, allocates: bool) -
         threads=threads,
         device=device,
     )
-    return partial(b.rhs, problem.g, None if allocates else b.rhs(problem.g))
+    g = problem.g if device == "cpu" else to_device(problem.g, device)
+    return partial(b.rhs, g, None if allocates else b.rhs(g))
 
 
 def _compiled(function: Callable[[Any], Any], g: NDArray[Any], device: str) -> Call:

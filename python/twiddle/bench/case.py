@@ -33,6 +33,8 @@ class Case:
     error: Callable[[NDArray[Any]], float]
     """A result's distance from float64."""
     most_error: float
+    devices: tuple[str, ...] = ("cpu", "cuda", "webgpu")
+    """Those on which the case means anything."""
 
     @staticmethod
     def absent(row: dict[str, Any], modules: list[str]) -> "Case":

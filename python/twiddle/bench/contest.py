@@ -8,9 +8,11 @@ import time
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import twiddle
 from twiddle import _core
+from twiddle._libraries import is_bfloat16, is_torch
 from twiddle.bench.case import Call, Case, Implementation
 from twiddle.bench.threads import limited
 
@@ -40,6 +42,13 @@ class _Contender:
             return _core.time_on(self.row["device"], work)
 
 
+def _on_host(result: Any) -> NDArray[Any]:
+    if is_torch(result) and is_bfloat16(result.dtype):
+        result = result.float()
+    values = twiddle.to_device(result, "cpu")
+    return values.astype(np.float32) if is_bfloat16(values.dtype) else values
+
+
 def _enter(case: Case, implementation: Implementation, row: Row) -> _Contender:
     """Plans and checks one contender, and notes the results in its row."""
     start = time.perf_counter()
@@ -47,7 +56,7 @@ def _enter(case: Case, implementation: Implementation, row: Row) -> _Contender:
     plan_ms = (time.perf_counter() - start) * 1e3
     contender = _Contender(implementation.module, row, call)
     with contender.setting():
-        error = case.error(twiddle.to_device(call(), "cpu"))
+        error = case.error(_on_host(call()))
     if not error <= case.most_error and implementation.name == OURS:
         raise RuntimeError(
             f"{row['kernel']} on {row['device']} is wrong: its error is {error:.2e}; "
@@ -58,12 +67,13 @@ def _enter(case: Case, implementation: Implementation, row: Row) -> _Contender:
     return contender
 
 
-def _entries(implementation: Implementation, options: argparse.Namespace) -> list[Row]:
+def _entries(case: Case, implementation: Implementation, options: argparse.Namespace) -> list[Row]:
     """Each device that it can use, and on the CPU each thread count."""
     return [
         {"device": device, "threads": threads}
         for device in options.devices
-        if implementation.name == OURS or device.partition(":")[0] in implementation.devices
+        if device.partition(":")[0]
+        in (case.devices if implementation.name == OURS else implementation.devices)
         for threads in (options.threads if device == "cpu" else [None])
     ]
 
@@ -74,7 +84,7 @@ def run(case: Case, options: argparse.Namespace, versions: dict[str, str]) -> li
     contenders: list[_Contender] = []
     for implementation in case.implementations:
         named = case.row | {"implementation": implementation.name}
-        if not (entries := _entries(implementation, options)):
+        if not (entries := _entries(case, implementation, options)):
             continue
         try:
             module = importlib.import_module(implementation.module)

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twiddle import _core, moe
+from twiddle import moe
 from twiddle.bench.case import Call, Case, Implementation
 
 EXPERTS, CHOICES, HIDDEN, INNER = 128, 8, 2048, 768
 CHECKED_TOKENS = 8
+DEVICES = "cpu", "cuda"
 ROUTINGS = 16
 """Calls take turns with these, so that one token's experts do not stay in cache."""
 MOST_BATCHED_TOKENS = 1
@@ -64,17 +65,21 @@ def _prepare(problem: _Problem, name: str, device: str, threads: int) -> Call:
 
     from twiddle.integrations.transformers import register
 
-    _core.place_experts(device)
+    if device != "cpu" and not torch.cuda.is_available():
+        raise ValueError("this torch has no CUDA")
     register()
-    module = copy.copy(problem.module)
+    module = (
+        copy.copy(problem.module) if device == "cpu" else copy.deepcopy(problem.module).to(device)
+    )
     module.config = copy.copy(module.config)
     module.config._experts_implementation = name
-    turns = itertools.cycle(problem.routings)
+    turns = itertools.cycle([(ids.to(device), probs.to(device)) for ids, probs in problem.routings])
+    tokens = problem.tokens.to(device)
 
     def call() -> Any:
         torch.set_num_threads(threads)
         with torch.inference_mode():
-            return module(problem.tokens, *next(turns))
+            return module(tokens, *next(turns))
 
     return call
 
@@ -105,10 +110,13 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
             implementations=[
                 Implementation("twiddle", partial(_prepare, problem, "twiddle")),
                 *(
-                    Implementation(f"transformers ({name})", partial(_prepare, problem, name))
+                    Implementation(
+                        f"transformers ({name})", partial(_prepare, problem, name), DEVICES
+                    )
                     for name in theirs
                 ),
             ],
             error=partial(_error, problem),
             most_error=8e-3,
+            devices=DEVICES,
         )

@@ -1,4 +1,4 @@
-"""Grouped products with SiLU, and dense ones, on packed weights."""
+"""Grouped products with SiLU, and dense ones, on packed weights and on the CPU."""
 
 import argparse
 import dataclasses
@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twiddle import _core, moe
+from twiddle.bench import moe_gpu
 from twiddle.bench.case import Call, Case, Implementation
+from twiddle.bench.moe_error import last_rows_error
 from twiddle.moe._gemm import Activation
 from twiddle.moe._packed import Format
 
@@ -33,8 +35,7 @@ class _Problem:
     has_silu: bool
 
 
-def _twiddle(problem: _Problem, device: str, threads: int) -> Call:
-    _core.place_experts(device)
+def _twiddle(problem: _Problem, _device: str, threads: int) -> Call:
     packed = moe.pack(problem.weights.drawn, problem.weights.format, threads=threads)
     activation: Activation = "silu" if problem.has_silu else None
     return partial(
@@ -82,16 +83,6 @@ def _ggml(problem: _Problem, _device: str, threads: int, *, repack: bool) -> Cal
     return ExpertProduct(problem.weights.packed, problem.tokens, ids, threads, repack=repack)
 
 
-def _error(problem: _Problem, result: NDArray[Any]) -> float:
-    """Over each expert's last row."""
-    rows = problem.offsets[1:] - 1
-    pairs = zip(problem.tokens[rows], problem.weights.values, strict=True)
-    exact = np.array([token.astype(float) @ matrix for token, matrix in pairs])
-    if problem.has_silu:
-        exact /= 1 + np.exp(-exact)
-    return float(np.linalg.norm(result[rows] - exact) / np.linalg.norm(exact))
-
-
 def _case(kernel: str, weights: _Weights, counts: list[int], batch: int | None) -> Case:
     shape = sum(counts), weights.shape[1]
     tokens = np.random.default_rng(weights.seed + 1).standard_normal(shape, np.float32)
@@ -119,14 +110,16 @@ def _case(kernel: str, weights: _Weights, counts: list[int], batch: int | None) 
     return Case(
         row={"kernel": kernel, "batch": batch, "shape": shape, "dtype": f"{weights.format} packed"},
         implementations=implementations,
-        error=partial(_error, problem),
+        error=partial(last_rows_error, tokens, weights.values, problem.offsets, problem.has_silu),
         most_error=2e-6 if is_float else 1e-2,
+        devices=("cpu",),
     )
 
 
 def moe_cases(options: argparse.Namespace) -> Iterator[Case]:
     formats: list[Format] = ["f32", "bf16", "q8_0", "q4_0"]
-    for format in formats:
+    yield from moe_gpu.cases("moe", options)
+    for format in formats if "cpu" in options.devices else []:
         weights = _Weights((32, 2048, 768), format, options.seed)
         for rows in options.batch or [1, 4, 32, 128]:
             yield _case("moe", weights, [rows] * 32, rows)
@@ -136,7 +129,8 @@ def moe_cases(options: argparse.Namespace) -> Iterator[Case]:
 
 def matmul_cases(options: argparse.Namespace) -> Iterator[Case]:
     formats: list[Format] = ["f32", "bf16"]
-    for format in formats:
+    yield from moe_gpu.cases("matmul", options)
+    for format in formats if "cpu" in options.devices else []:
         weights = _Weights((1, 4096, 4096), format, options.seed)
         for rows in options.batch or [256]:
             yield _case("matmul", weights, [rows], rows)

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from twiddle import _core
 from twiddle._arguments import choice
-from twiddle._arrays import host_input
+from twiddle._arrays import Operands
 from twiddle._bracket import BracketBase
 from twiddle.distributed._ranks import require_mpi, slices, together
 
@@ -29,7 +29,7 @@ class Bracket(BracketBase):
 
     Split "z" gives each rank whole planes, "pencil" some rows of every plane, and "auto" asks the
     cost models. Every call is collective, and an error on one rank is raised on all. Each rank
-    has one thread unless `threads` says otherwise.
+    has one thread unless `threads` says otherwise. On the z route each may name its own `device`.
     """
 
     _plan: _mpi.BracketPlan
@@ -72,8 +72,9 @@ class Bracket(BracketBase):
     def sum_of_squares(self, x: Any) -> float:
         """The sum of |x|^2 over all the ranks' arrays, taken in double."""
         with self._checking():
-            source = host_input("x", x, self._dtype)
-        return self._plan.sum_of_squares(source)
+            operands = Operands(x)
+            source = operands.read("x", x, self._dtype)
+        return self._plan.sum_of_squares(source, operands.stream)
 
     def _checking(self) -> contextlib.AbstractContextManager[None]:
         return together(self._comm)

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Hashable
 
 from twiddle._arguments import integer
-from twiddle.fft._call import Call
+from twiddle.fft._call import Call, Norm, Shape, Shaped, Transform, make_call
 
 _ENTRY_BYTES = 4096  # What an entry costs beyond its tables.
 
@@ -44,6 +44,28 @@ class _Cache:
 
 cache = _Cache()
 os.register_at_fork(after_in_child=cache.renew_lock)
+
+
+_calls = cache.calls
+
+
+def call_for(
+    transform: Transform,
+    x: Shaped,
+    lengths: Shape | None,
+    axes: Shape | None,
+    norm: Norm,
+    device: str = "cpu",
+) -> Call:
+    key = transform, x.shape, x.dtype, lengths, axes, norm, device
+    try:
+        call = _calls[key]
+    except (KeyError, TypeError):
+        call = make_call(transform, x, lengths, axes, norm, device)
+        cache.add(key, call)
+    else:
+        call.was_used = True
+    return call
 
 
 def clear_cache() -> None:

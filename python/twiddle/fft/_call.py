@@ -27,6 +27,16 @@ class Transform(NamedTuple):
     orthogonalize: bool = False
 
 
+class Described(NamedTuple):
+    """All that planning needs of an array that is not NumPy's."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+
+
+Shaped = NDArray[Any] | Described
+
+
 class LongDoubleError(TypeError):
     """We have no kernels for long double, and will not round it."""
 
@@ -97,15 +107,26 @@ def _resolve_axes(shape: Shape, lengths: Shape | None, axes: Iterable[int] | Non
     return resolved
 
 
+def is_identity(
+    transform: Transform, shape: Shape, lengths: Shape | None, axes: Shape | None
+) -> bool:
+    """Whether there is no axis to transform, which SciPy allows for all but real transforms."""
+    has_no_axes = axes == () or (
+        axes is None and (lengths == () or (lengths is None and not shape))
+    )
+    return has_no_axes and transform.kind != REAL and not lengths
+
+
 def make_call(
     transform: Transform,
-    x: NDArray[Any],
+    x: Shaped,
     lengths: Shape | None,
     axes: Shape | None,
     norm: Norm,
+    device: str,
 ) -> Call:
-    if x.ndim > MOST_AXES:
-        raise ValueError(f"x has {x.ndim} axes; expected at most {MOST_AXES}")
+    if len(x.shape) > MOST_AXES:
+        raise ValueError(f"x has {len(x.shape)} axes; expected at most {MOST_AXES}")
     axes = _resolve_axes(x.shape, lengths, axes)
     if not axes:
         raise ValueError("axes is empty; at least 1 axis must be transformed")
@@ -131,7 +152,7 @@ def make_call(
         code,
         transform.type,
         transform.orthogonalize,
-        "cpu",
+        device,
     )
     signal = tuple(shape), bins if transform.kind == COMPLEX else real
     spectrum = tuple(plan.spectrum_shape), bins if transform.kind in (COMPLEX, REAL) else real

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from twiddle import _host_arrays
+from twiddle import _gpu_arrays, _host_arrays
 from twiddle._arguments import integer
+from twiddle.fft import _on_gpu
 
 
 def _frequencies(
@@ -29,11 +30,15 @@ def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> A
 
 def fftshift(x: Any, axes: int | Sequence[int] | None = None) -> Any:
     """Moves the zero frequency to the middle."""
+    if _gpu_arrays.is_on_gpu(x):
+        return _on_gpu.shift(x, axes, inverse=False)
     return _host_arrays.like(x, np.fft.fftshift(_host_arrays.as_numpy("x", x), axes))
 
 
 def ifftshift(x: Any, axes: int | Sequence[int] | None = None) -> Any:
     """The inverse of `fftshift`."""
+    if _gpu_arrays.is_on_gpu(x):
+        return _on_gpu.shift(x, axes, inverse=True)
     return _host_arrays.like(x, np.fft.ifftshift(_host_arrays.as_numpy("x", x), axes))
 
 

@@ -23,8 +23,6 @@ class Plan(PlanBase):
 
         plan = Plan((64, 400), np.float32, device="cuda,cpu")
         spectra = plan.forward(frames)
-
-    A GPU takes single precision along the last axis, for n up to 4096 and factors up to 13.
     """
 
     _plan: _core.FftPlan

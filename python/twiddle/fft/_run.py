@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twiddle import _gpu_arrays, _host_arrays
-from twiddle.fft._cache import cache
+from twiddle.fft import _on_gpu
+from twiddle.fft._cache import call_for
 from twiddle.fft._call import (
     COSINE,
     REAL,
@@ -18,12 +19,10 @@ from twiddle.fft._call import (
     Shape,
     Transform,
     as_integers,
-    make_call,
+    is_identity,
     norm_code,
     working_dtype,
 )
-
-_calls = cache.calls
 
 
 def _thread_count(workers: int | None) -> int:
@@ -38,20 +37,6 @@ def _thread_count(workers: int | None) -> int:
     if count < -cpus:
         raise ValueError(f"workers value out of range; got {count}, must not be less than {-cpus}")
     return cpus + 1 + count
-
-
-def _call_for(
-    transform: Transform, x: NDArray[Any], lengths: Shape | None, axes: Shape | None, norm: Norm
-) -> Call:
-    key = transform, x.shape, x.dtype, lengths, axes, norm
-    try:
-        call = _calls[key]
-    except (KeyError, TypeError):
-        call = make_call(transform, x, lengths, axes, norm)
-        cache.add(key, call)
-    else:
-        call.was_used = True
-    return call
 
 
 def _checked_out(out: Any, call: Call) -> NDArray[Any]:
@@ -103,19 +88,16 @@ def _run(
     threads: int,
     out: Any,
 ) -> Any:
-    if _gpu_arrays.is_on_gpu(x):
-        raise TypeError("x is on a GPU; use a twiddle.fft.Plan for that device")
+    if _gpu_arrays.is_on_gpu(x) or _gpu_arrays.is_on_gpu(out):
+        return _on_gpu.run(transform, x, lengths, axes, norm, out)
     values = _host_arrays.as_numpy("x", x)
-    has_no_axes = axes == () or (
-        axes is None and (lengths == () or (lengths is None and not values.ndim))
-    )
-    if has_no_axes and transform.kind != REAL and not lengths:
+    if is_identity(transform, values.shape, lengths, axes):
         working_dtype(values.dtype)
         norm_code(norm)
         if out is not None:
             np.copyto(_host_arrays.writable("out", out), values, "same_kind")
         return _host_arrays.like(x, values.copy()) if out is None else out
-    call = _call_for(transform, values, lengths, axes, norm)
+    call = call_for(transform, values, lengths, axes, norm)
     target = None if out is None else _checked_out(out, call)
     if transform.kind in (COSINE, SINE) and values.dtype.kind == "c":
         result = _host_arrays.empty(call.out_shape, np.result_type(call.out_dtype, np.complex64))
@@ -167,7 +149,7 @@ def along_axis(
     axes = (operator.index(axis),)
     if n is None and out is None and type(x) is np.ndarray:
         # The usual call, which for a short signal costs little more than these lines.
-        call = _call_for(transform, x, None, axes, norm)
+        call = call_for(transform, x, None, axes, norm)
         if call.is_direct and x.flags.carray:
             dtype = call.out_dtype
             return call.plan.run_dense(transform.forward, threads, x, dtype, dtype.itemsize)

@@ -12,9 +12,9 @@ from twiddle.fft._call import MOST_AXES, LongDoubleError
 
 
 class _Backend:
-    """Serves every Fourier, cosine and sine transform of host arrays.
+    """Serves every Fourier, cosine and sine transform.
 
-    It leaves long double, the Hankel transforms, GPU arrays and `plan=` to SciPy.
+    It leaves long double, the Hankel transforms and `plan=` to SciPy.
     """
 
     __ua_domain__ = "numpy.scipy.fft"
@@ -28,14 +28,15 @@ class _Backend:
         if function is None or kwargs.pop("plan", None) is not None:
             return NotImplemented
         x, *rest = args or [kwargs.pop("x")]
-        if _gpu_arrays.is_on_gpu(x) or np.ndim(x) > MOST_AXES:
+        x = x if _gpu_arrays.is_on_gpu(x) else np.asarray(x)
+        if x.ndim > MOST_AXES:
             return NotImplemented
         # `scipy.fft.set_workers` applies, once it asks for more than SciPy's own default of one.
         workers = sys.modules["scipy.fft"].get_workers()
         if workers > 1 and len(rest) < (6 if hasattr(_trigonometric, name) else 5):
             kwargs["workers"] = workers if kwargs.get("workers") is None else kwargs["workers"]
         try:
-            return function(np.asarray(x), *rest, **kwargs)
+            return function(x, *rest, **kwargs)
         except LongDoubleError:
             return NotImplemented
 

@@ -56,10 +56,10 @@ def _layer_of(module: Any) -> Layer:
     for tensor in weights:
         if type(tensor) not in (torch.Tensor, torch.nn.Parameter):
             _refuse(module, f"its weights are a {type(tensor).__name__}")
-        if tensor.dtype not in _DTYPES or tensor.device.type != "cpu":
+        if tensor.dtype not in _DTYPES or tensor.device.type not in ("cpu", "cuda"):
             _refuse(module, f"its weights are {tensor.dtype} on {tensor.device}")
     gate_up, down = (tensor if module.is_transposed else tensor.mT for tensor in weights)
-    return Layer(gate_up, down, _activation_of(module), threads=torch.get_num_threads())
+    return Layer(gate_up, down, _activation_of(module), torch.get_num_threads(), str(down.device))
 
 
 class _Experts(torch.autograd.Function):  # type: ignore[misc]
@@ -87,6 +87,6 @@ def _forward(module: Any, hidden_states: Any, top_k_index: Any, top_k_weights: A
 def register() -> None:
     """Adds "twiddle" to the implementations that `from_pretrained` accepts.
 
-    It is for inference on the CPU, uses torch's thread count, and keeps no copy of the weights.
+    It is for inference on the CPU or CUDA, uses torch's thread count, and keeps no copy of the weights.
     """
     their_moe.ExpertsInterface.register("twiddle", torch.compiler.disable(_forward))

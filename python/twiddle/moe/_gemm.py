@@ -2,15 +2,14 @@
 
 from typing import Any, Literal
 
-from numpy.typing import NDArray
-
 from twiddle import _core
-from twiddle._arguments import choice, device_name, text, thread_option
-from twiddle.moe import _operands
+from twiddle._arguments import choice, text
+from twiddle.moe._operands import Operands
 from twiddle.moe._packed import native_weights
 
 Activation = Literal["silu", "gelu", "gelu_tanh", "relu"] | None
 Compute = Literal["f32", "bf16"]
+_GROUPED = "tokens", "weights"
 
 
 def activation_name(activation: Activation) -> str:
@@ -21,7 +20,7 @@ def _multiply(
     names: tuple[str, str],
     tokens: Any,
     weights: Any,
-    offsets: NDArray[Any] | None,
+    offsets: Any,
     activation: Activation,
     bias: Any,
     out: Any,
@@ -29,22 +28,21 @@ def _multiply(
     threads: int | None,
     device: str | None,
 ) -> Any:
-    if device is not None:
-        _core.place_experts(device_name(device))
-    rows = _operands.floats(names[0], tokens)
-    matrices = native_weights(names[1], weights)
-    result = _operands.target(out, (*rows.shape[:1], *matrices.shape[-1:]), rows.dtype)
+    operands = Operands(out, tokens, weights, offsets, bias)
+    rows = operands.floats(names[0], tokens)
+    matrices = native_weights(operands, names[1], weights)
+    result = operands.write_like(out, tokens, rows, (*rows.shape[:1], *matrices.shape[-1:]))
     _core.grouped_gemm(
         rows,
         matrices,
-        offsets,
+        operands.integers("offsets", offsets) if names == _GROUPED else None,
         activation_name(activation),
-        None if bias is None else _operands.floats("bias", bias),
+        operands.maybe_floats("bias", bias),
         choice("compute", compute, ("f32", "bf16")) == "bf16",
-        result,
-        thread_option(threads),
+        result.tensor,
+        *operands.call(threads, device),
     )
-    return _operands.like(tokens, result) if out is None else out
+    return operands.finish(result)[0]
 
 
 def grouped_gemm(
@@ -62,11 +60,10 @@ def grouped_gemm(
 
     `tokens` is [T, K], `weights` [E, K, N] or packed, `offsets` [E + 1] and `bias` [E, N]. Rows
     past the last offset are zero. Sums are float32, and y has the type and library of `tokens`.
+    It runs on `device`, or by default where its arrays are.
     """
-    starts = _operands.integers("offsets", offsets)
-    names = "tokens", "weights"
     return _multiply(
-        names, tokens, weights, starts, activation, bias, out, compute, threads, device
+        _GROUPED, tokens, weights, offsets, activation, bias, out, compute, threads, device
     )
 
 

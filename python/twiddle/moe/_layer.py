@@ -3,10 +3,11 @@
 from typing import Any
 
 from twiddle import _core
+from twiddle._gpu_arrays import is_on_gpu
 from twiddle._libraries import is_torch
 from twiddle._plan import PlanBase
-from twiddle.moe import _operands
 from twiddle.moe._gemm import Activation, activation_name
+from twiddle.moe._operands import Operands
 from twiddle.moe._packed import native_weights
 
 
@@ -17,6 +18,8 @@ class Layer(PlanBase):
 
         layer = Layer(gate_up_proj.mT, down_proj.mT)
         y = layer(tokens, *route(logits, k=8))
+
+    A layer on a GPU copies weights that are on the host, once.
     """
 
     _plan: _core.ExpertLayer
@@ -31,14 +34,20 @@ class Layer(PlanBase):
     ) -> None:
         super().__init__(threads, device)
         self._gate_up, self._down, self._activation = gate_up, down, activation
-        self._plan, _ = self._bind(*(x.detach() if is_torch(x) else x for x in (gate_up, down)))
+        weights = [x.detach() if is_torch(x) else x for x in (gate_up, down)]
+        self._plan, memory = self._bind(Operands(*weights), *weights, self._preference)
+        has_copies = self.device != "cpu" and not all(map(is_on_gpu, weights))
+        self._fixed_memory = memory if has_copies else None
 
-    def _bind(self, gate_up: Any, down: Any) -> tuple[_core.ExpertLayer, object]:
+    def _bind(
+        self, operands: Operands, gate_up: Any, down: Any, device: str
+    ) -> tuple[_core.ExpertLayer, object]:
         """A native layer, and the memory that it refers to."""
-        weights = native_weights("gate_up", gate_up), native_weights("down", down)
-        return _core.ExpertLayer(
-            *weights, activation_name(self._activation), self._preference
-        ), weights
+        weights = (
+            native_weights(operands, "gate_up", gate_up),
+            native_weights(operands, "down", down),
+        )
+        return _core.ExpertLayer(*weights, activation_name(self._activation), device), weights
 
     def __call__(
         self, tokens: Any, ids: Any, probs: Any, out: Any = None, *, threads: int | None = None
@@ -47,18 +56,22 @@ class Layer(PlanBase):
 
         `tokens` is [T, H]; `ids` and `probs` are [T, k]. An id that names no expert adds nothing.
         """
-        values = _operands.floats("tokens", tokens)
-        result = _operands.target(out, values.shape, values.dtype)
-        # Plain weights are looked at anew, since a tensor may move or come to need a gradient.
-        plan, _memory = self._bind(self._gate_up, self._down)
+        operands = Operands(out, tokens, ids, probs, self._gate_up, self._down)
+        values = operands.floats("tokens", tokens)
+        result = operands.write_like(out, tokens, values, values.shape)
+        plan = self._plan
+        if self._fixed_memory is None:
+            # Weights are looked at anew, since a tensor may move or come to need a gradient.
+            plan, _memory = self._bind(operands, self._gate_up, self._down, self.device)
         plan.run(
             values,
-            _operands.integers("ids", ids),
-            _operands.floats("probs", probs),
-            result,
+            operands.integers("ids", ids),
+            operands.floats("probs", probs),
+            result.tensor,
             self._threads_for(threads),
+            operands.stream,
         )
-        return _operands.like(tokens, result) if out is None else out
+        return operands.finish(result)[0]
 
     def __getstate__(self) -> dict[str, object]:
         own = {"gate_up": self._gate_up, "down": self._down, "activation": self._activation}

@@ -8,7 +8,7 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from twiddle import _core, _host_arrays
+from twiddle import _core, _gpu_arrays, _host_arrays
 from twiddle._arguments import integers, text, thread_option
 from twiddle._libraries import is_torch
 from twiddle.moe import _operands
@@ -52,12 +52,14 @@ class Packed:
         return f"Packed(shape={self.shape}, format={self.format!r})"
 
 
-def native_weights(name: str, weights: Any) -> _core.Packed | NDArray[Any]:
-    return weights._native if isinstance(weights, Packed) else _operands.floats(name, weights)
+def native_weights(
+    operands: _operands.Operands, name: str, weights: Any
+) -> _core.Packed | _core.Tensor:
+    return weights._native if isinstance(weights, Packed) else operands.floats(name, weights)
 
 
 def pack(weights: Any, format: Format | None = None, *, threads: int | None = None) -> Packed:
-    """A copy of `weights`, [E, K, N] or [K, N], in the order that the kernels read fastest.
+    """A copy of `weights`, [E, K, N] or [K, N], in the order that the CPU reads fastest.
 
     `format` is by default the weights' own type. "q8_0" and "q4_0" quantise as GGUF does, and
     need K to be a multiple of 32.
@@ -67,7 +69,10 @@ def pack(weights: Any, format: Format | None = None, *, threads: int | None = No
         if name in (None, weights.format):
             return weights
         weights = weights.dequantize()
-    return Packed(_core.Packed(_operands.floats("weights", weights), name, thread_option(threads)))
+    if _gpu_arrays.is_on_gpu(weights):
+        raise TypeError("weights is on a GPU, whose kernels need no packing; expected a host array")
+    values = _core.Tensor(_operands.host_floats("weights", weights))
+    return Packed(_core.Packed(values, name, thread_option(threads)))
 
 
 def pack_gguf(
@@ -80,7 +85,7 @@ def pack_gguf(
     if isinstance(blocks, bytes | bytearray):
         blocks = memoryview(blocks)
     elif is_torch(blocks) and blocks.is_floating_point():
-        blocks = _operands.floats("blocks", blocks)
+        blocks = _operands.host_floats("blocks", blocks)
     values = np.ascontiguousarray(_host_arrays.as_numpy("blocks", blocks))
     if values.dtype.kind not in "uifV":
         raise TypeError(f"blocks has dtype {values.dtype}; expected bytes")

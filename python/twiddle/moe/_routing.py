@@ -1,10 +1,11 @@
 """From a router's logits to rows sorted by expert, and back."""
 
+import math
 from typing import Any, Literal
 
-from twiddle import _core, _host_arrays
-from twiddle._arguments import choice, integer, number, thread_option
-from twiddle.moe import _operands
+from twiddle import _core
+from twiddle._arguments import choice, integer, number
+from twiddle.moe._operands import FLOAT32, INT32, Operands
 
 
 def route(
@@ -18,6 +19,7 @@ def route(
     scale: float = 1.0,
     *,
     threads: int | None = None,
+    device: str | None = None,
 ) -> tuple[Any, Any]:
     """Each token's k best experts from `logits` [T, E], as int32 ids and float32 probs [T, k].
 
@@ -29,54 +31,74 @@ def route(
         raise ValueError(
             f"groups is {groups} and top_groups {top_groups}; expected both or neither"
         )
-    values = _operands.floats("logits", logits)
-    if values.ndim != 2 or not values.shape[1]:
+    operands = Operands(logits, bias)
+    values = operands.floats("logits", logits)
+    if len(values.shape) != 2 or not values.shape[1]:
         raise ValueError(f"logits has shape {values.shape}; expected 2 axes, [T, E], with E > 0")
-    shape = len(values), integer("k", k, 1, values.shape[1])
-    ids = _host_arrays.empty(shape, _operands.INT32)
-    probs = _host_arrays.empty(shape, _operands.FLOAT32)
+    shape = values.shape[0], integer("k", k, 1, values.shape[1])
+    results = [operands.write(None, logits, shape, dtype) for dtype in (INT32, FLOAT32)]
     _core.route(
         values,
-        ids,
-        probs,
+        results[0].tensor,
+        results[1].tensor,
         choice("scoring", scoring, ("softmax", "sigmoid")) == "sigmoid",
         bool(renormalize),
-        None if bias is None else _operands.floats("bias", bias),
+        operands.maybe_floats("bias", bias),
         1 if groups is None else integer("groups", groups, 1),
         1 if top_groups is None else integer("top_groups", top_groups, 1),
         number("scale", scale),
-        thread_option(threads),
+        *operands.call(threads, device),
     )
-    return _operands.like(logits, ids), _operands.like(logits, probs)
+    ids, probs = operands.finish(*results)
+    return ids, probs
 
 
 def permute(
-    tokens: Any, ids: Any, num_experts: int, *, threads: int | None = None
+    tokens: Any,
+    ids: Any,
+    num_experts: int,
+    *,
+    threads: int | None = None,
+    device: str | None = None,
 ) -> tuple[Any, Any, Any]:
     """Sorts each token's choices by expert, stably, and returns (rows, offsets, order).
 
     Row r is token t for its choice j, where order[r] = t * k + j. Choices that name no expert come
     after the last offset, so `grouped_gemm` gives them zeros.
     """
-    values, choices = _operands.floats("tokens", tokens), _operands.integers("ids", ids)
-    experts = integer("num_experts", num_experts, 0, 2**31 - 2)
-    rows = _host_arrays.empty((choices.size, *values.shape[-1:]), values.dtype)
-    offsets = _host_arrays.empty((experts + 1,), _operands.INT32)
-    order = _host_arrays.empty((choices.size,), _operands.INT32)
-    _core.permute(values, choices, rows, offsets, order, thread_option(threads))
-    return (
-        _operands.like(tokens, rows),
-        _operands.like(tokens, offsets),
-        _operands.like(tokens, order),
+    operands = Operands(tokens, ids)
+    values, choices = operands.floats("tokens", tokens), operands.integers("ids", ids)
+    experts, count = integer("num_experts", num_experts, 0, 2**31 - 2), math.prod(choices.shape)
+    results = (
+        operands.write_like(None, tokens, values, (count, *values.shape[-1:])),
+        operands.write(None, tokens, (experts + 1,), INT32),
+        operands.write(None, tokens, (count,), INT32),
     )
+    _core.permute(
+        values,
+        choices,
+        results[0].tensor,
+        results[1].tensor,
+        results[2].tensor,
+        *operands.call(threads, device),
+    )
+    rows, offsets, order = operands.finish(*results)
+    return rows, offsets, order
 
 
 def unpermute(
-    rows: Any, order: Any, probs: Any, out: Any = None, *, threads: int | None = None
+    rows: Any,
+    order: Any,
+    probs: Any,
+    out: Any = None,
+    *,
+    threads: int | None = None,
+    device: str | None = None,
 ) -> Any:
     """Sums each token's rows, weighted by `probs` [T, k]. It adds in float32, in order of j."""
-    values, weights = _operands.floats("rows", rows), _operands.floats("probs", probs)
-    result = _operands.target(out, (*weights.shape[:1], *values.shape[-1:]), values.dtype)
-    sources = _operands.integers("order", order)
-    _core.unpermute(values, sources, weights, result, thread_option(threads))
-    return _operands.like(rows, result) if out is None else out
+    operands = Operands(out, rows, order, probs)
+    values, weights = operands.floats("rows", rows), operands.floats("probs", probs)
+    result = operands.write_like(out, rows, values, (*weights.shape[:1], *values.shape[-1:]))
+    sources = operands.integers("order", order)
+    _core.unpermute(values, sources, weights, result.tensor, *operands.call(threads, device))
+    return operands.finish(result)[0]

@@ -4,8 +4,8 @@
 #include "audio/gpu/kernels.h"
 #include "core/check.h"
 #include "core/integer.h"
-#include "core/scratch.h"
-#include "gpu/launch.h"
+#include "gpu/box.h"
+#include "gpu/staging.h"
 
 namespace twiddle::audio {
 namespace {
@@ -17,10 +17,6 @@ constexpr Index kValuesPerWholeClipGroup = 8192;
 constexpr Index kMostSamples = Index{1} << 29;
 constexpr Index kMostHop = Index{1} << 16;
 
-std::vector<float> single_precision(const std::vector<double>& values) {
-  return {values.begin(), values.end()};
-}
-
 class GpuBackend final : public Backend {
  public:
   GpuBackend(const Recipe& recipe, const GpuMelBank& bank, Device device, gpu::Runtime& runtime)
@@ -28,9 +24,9 @@ class GpuBackend final : public Backend {
         device_(device),
         runtime_(runtime),
         schedule_(schedule_frames(recipe, runtime.limits())),
-        window_(gpu::upload_table(single_precision(make_window(recipe)), device)),
-        twiddles_(gpu::upload_table(fft::make_twiddles(schedule_), device)),
-        untangling_(gpu::upload_table(fft::make_untangling(recipe.n_fft), device)),
+        window_(gpu::upload_reals(make_window(recipe), device)),
+        twiddles_(gpu::upload_reals(fft::make_twiddles(schedule_), device)),
+        untangling_(gpu::upload_reals(fft::make_untangling(recipe.n_fft), device)),
         bands_(gpu::upload_table(bank.bands, device)),
         weights_(gpu::upload_table(bank.weights, device)),
         lone_sample_(gpu::upload_table(std::vector{0.0F}, device)),
@@ -45,19 +41,11 @@ class GpuBackend final : public Backend {
              to_string(device_));
     }
     const Index bytes = workspace_bytes(samples.shape(), 0);
-    std::shared_ptr<std::byte> temporary;
-    if (options.workspace != nullptr) {
-      require_workspace(*options.workspace, bytes, device_);
-    } else {
-      temporary = runtime_.allocate_temporary(bytes, options.stream);
-    }
-    const gpu::Binding peaks(temporary ? temporary.get() : options.workspace->data(), 0, bytes);
-
-    const View<const float> source = part_to_read(samples, framing);
-    gpu::on_device(device_, source, features, options.stream,
-                   [&](const UntypedView& in, const UntypedView& out) {
-                     launch(in, out, framing, peaks, options.stream);
-                   });
+    gpu::Staging staging(device_, options);
+    const gpu::Binding peaks(staging.scratch(bytes), 0, bytes);
+    const UntypedView in = staging.input(part_to_read(samples, framing));
+    launch(in, staging.output(features), framing, peaks, options.stream);
+    staging.finish();
   }
 
   /// A peak for each group of one launch.
@@ -98,20 +86,21 @@ class GpuBackend final : public Backend {
     const Index groups = groups_per_clip(framing);
     const Index whole_clip_groups = std::min(
         ceil_div(recipe_.n_mels * framing.frames, kValuesPerWholeClipGroup), kMostWholeClipGroups);
-    gpu::for_each_launch(
-        samples, features, clip_axes, runtime_.limits(), most_clips(groups),
-        [&](Index clips, const gpu::Items& in, const gpu::Items& out) {
-          log_mel_.launch(
-              clips * groups,
-              {in.memory, out.memory, peaks, window_, twiddles_, untangling_, bands_, weights_},
-              {groups, framing.frames, out.item_stride, band_stride, frame_stride, in.item_stride,
-               samples.layout.strides().back(), framing.recorded, framing.length},
-              stream);
-          whole_clip_.launch(clips * whole_clip_groups, {out.memory, peaks},
-                             {whole_clip_groups, framing.frames, out.item_stride, band_stride,
-                              frame_stride, recipe_.n_mels, groups},
-                             stream);
-        });
+    const gpu::Box all({samples, features}, gpu::axes_from(clip_axes));
+    all.for_each_launch(1, runtime_.limits(), most_clips(groups), [&](const gpu::Box& clips) {
+      const auto strides = clips.innermost().strides;
+      log_mel_.launch(clips.items() * groups,
+                      {{clips.memory(0), clips.memory(1), peaks, window_, twiddles_, untangling_,
+                        bands_, weights_},
+                       {groups, framing.frames, strides[1], band_stride, frame_stride, strides[0],
+                        samples.layout.strides().back(), framing.recorded, framing.length}},
+                      stream);
+      whole_clip_.launch(clips.items() * whole_clip_groups,
+                         {{clips.memory(1), peaks},
+                          {whole_clip_groups, framing.frames, strides[1], band_stride, frame_stride,
+                           recipe_.n_mels, groups}},
+                         stream);
+    });
   }
 
   Recipe recipe_;
@@ -133,7 +122,7 @@ class GpuBackend final : public Backend {
 std::unique_ptr<Backend> make_gpu_backend(const Recipe& recipe, const std::vector<MelFilter>& bank,
                                           Device device) {
   gpu::Runtime& runtime = gpu::runtime_for(device);
-  fft::require_gpu_length(recipe.n_fft, to_string(device));
+  fft::require_group_length(recipe.n_fft, to_string(device));
   require(recipe.hop_length <= kMostHop, "hop_length is {}; expected at most {} on {}",
           recipe.hop_length, kMostHop, to_string(device));
   return std::make_unique<GpuBackend>(recipe, GpuMelBank(bank), device, runtime);

@@ -10,6 +10,7 @@
 #include "core/check.h"
 #include "fft/butterfly.h"
 #include "fft/gpu/group_transform.h"
+#include "gpu/reduce.h"
 
 namespace twiddle::audio {
 namespace {
@@ -35,22 +36,8 @@ Index spectrum_pitch(const Recipe& recipe) { return (recipe.n_fft / 2 + 1) | 1; 
 
 /// The samples, the transform, the spectra and the peaks take turns in the same memory.
 Index shared_floats(const Recipe& recipe, const fft::GroupSchedule& schedule) {
-  return std::max({tile_samples(recipe, schedule.teams), schedule.shared_floats(),
+  return std::max({tile_samples(recipe, schedule.teams), schedule.shared_reals(),
                    schedule.teams * spectrum_pitch(recipe), Index{schedule.group_threads()}});
-}
-
-/// The largest of every thread's `value`, in every thread.
-Float largest_in_group(Float value, const gpu::Floats& shared, int threads) {
-  const Int thread = gpu::thread_index();
-  shared.store(thread, value);
-  for (auto half = static_cast<int>(std::bit_ceil(static_cast<unsigned>(threads)) / 2); half > 0;
-       half /= 2) {
-    gpu::barrier();
-    when(thread < std::min(half, threads - half),
-         [&] { shared.store(thread, larger(shared.load(thread), shared.load(thread + half))); });
-  }
-  gpu::barrier();
-  return shared.load(0);
 }
 
 /// One group's share of the features.
@@ -83,7 +70,7 @@ class LogMelKernel {
     gpu::barrier();
     store_log_mel(first_frame, peak);
     gpu::barrier();
-    const Float largest = largest_in_group(peak.get(), tile_, schedule_.group_threads());
+    const Float largest = gpu::reduce(peak.get(), gpu::larger, tile_, schedule_.group_threads());
     when(equal(gpu::thread_index(), 0), [&] { peaks_.store(gpu::group_index(), largest); });
   }
 
@@ -162,7 +149,7 @@ class LogMelKernel {
   }
 
   /// Neighbouring threads take neighbouring frames of one band, so they share its weights.
-  void store_log_mel(Int first_frame, const gpu::Variable<gpu::Type::f32>& peak) const {
+  void store_log_mel(Int first_frame, const gpu::Variable<gpu::Type::real>& peak) const {
     repeat(
         gpu::thread_index(), recipe_.n_mels * schedule_.teams, schedule_.group_threads(),
         [&](Int item) {
@@ -210,7 +197,7 @@ class LogMelKernel {
 
 fft::GroupSchedule schedule_frames(const Recipe& recipe, const gpu::Limits& limits) {
   const Index points = recipe.n_fft % 2 == 0 ? recipe.n_fft / 2 : recipe.n_fft;
-  fft::GroupSchedule schedule = fft::make_group_schedule(points, limits, kWantedFrames);
+  fft::GroupSchedule schedule = fft::make_group_schedule(points, limits, {.teams = kWantedFrames});
   schedule.teams = static_cast<int>(std::bit_floor(static_cast<unsigned>(schedule.teams)));
   return schedule;
 }
@@ -241,9 +228,9 @@ gpu::Kernel make_whole_clip_kernel() {
     repeat(gpu::thread_index(), clip_peaks, kWholeClipThreads, [&](Int i) {
       peak.set(larger(peak.get(), peaks.load(features.clip * clip_peaks + i)));
     });
-    const Float floor =
-        largest_in_group(peak.get(), gpu::shared("partial", kWholeClipThreads), kWholeClipThreads) -
-        kClipRange;
+    const Float floor = gpu::reduce(peak.get(), gpu::larger,
+                                    gpu::shared("partial", kWholeClipThreads), kWholeClipThreads) -
+                        kClipRange;
 
     // Four loads are in flight before the first is used.
     constexpr int kRounds = 4;

@@ -22,7 +22,9 @@ std::string leading_axes(const UntypedView& phi) {
 }
 
 template <class T>
-double local_sum_of_squares(const View<const std::complex<T>>& x) {
+double local_sum_of_squares(const View<const std::complex<T>>& x, Stream stream) {
+  if (x.size() == 0) return 0;
+  if (!x.device().is_cpu()) return local_sum_of_squares<T>(to_device(x, Device::cpu(), stream), {});
   Batch batch;
   for (int axis = 0; axis < x.rank(); ++axis) batch.add_axis(x, x, axis);
   const Batch::Axis run = batch.take_innermost_axis();
@@ -42,11 +44,15 @@ double local_sum_of_squares(const View<const std::complex<T>>& x) {
 BracketState::BracketState(Communicator communicator, const spectral::Problem& problem, Split asked,
                            const DevicePreference& device)
     : team_(communicator) {
+  const bool names_gpu = !std::ranges::all_of(device.devices(), &Device::is_cpu);
+  may_use_gpus_ = std::ranges::max(team_.gather(names_gpu ? 1.0 : 0.0)) > 0;
   team_.agree([&] {
     spectral::validate(problem);
     Shape whole = problem.shape;
     whole[problem.y_axis()] = problem.grid().y.modes;
-    split_ = asked == Split::automatic ? choose_split(whole, team_.ranks()) : asked;
+    split_ = asked != Split::automatic ? asked
+             : may_use_gpus_           ? Split::z
+                                       : choose_split(whole, team_.ranks());
     const int z_axis = whole.rank() - 1;
     local_ = local_box(team_, whole, split_ == Split::z ? z_axis : problem.y_axis());
     spectral::Problem own = problem;
@@ -58,57 +64,68 @@ BracketState::BracketState(Communicator communicator, const spectral::Problem& p
   if (split_ == Split::pencil) team_.agree([&] { return plan_->backend->schedule(); });
 }
 
-RunOptions BracketState::start(const RunOptions& options, FunctionRef<std::string()> check) {
-  RunOptions own;
+void BracketState::run(const RunOptions& options, FunctionRef<std::string()> check,
+                       FunctionRef<void(const RunOptions&)> work) {
+  RunOptions own{.stream = options.stream};
   team_.agree([&] {
-    own = scratch_.reserve(options.threads,
-                           [&](int threads) { return plan_->backend->workspace_bytes(threads); });
+    if (plan_->placement.device.is_cpu()) {
+      own = scratch_.reserve(options.threads,
+                             [&](int threads) { return plan_->backend->workspace_bytes(threads); });
+    }
     return check();
   });
-  return own;
+  if (!may_use_gpus_ || split_ == Split::pencil) return work(own);
+  team_.agree([&] {  // A GPU may fail in mid-call, as by running out of memory.
+    work(own);
+    return std::string("its work");
+  });
 }
 
 void BracketState::bracket(const spectral::Operands& operands, const RunOptions& options) {
-  plan_->backend->bracket(operands, start(options, [&] {
-                            plan_->check_bracket(operands);
-                            if (!operands.phi) return std::string("rhs");
-                            return fmt::format(
-                                "a bracket with phi's leading axes {}, scale={} and accumulate={}",
-                                leading_axes(*operands.phi), operands.update.scale,
-                                operands.update.accumulate);
-                          }));
+  const auto check = [&] {
+    plan_->check_bracket(operands);
+    if (!operands.phi) return std::string("rhs");
+    return fmt::format("a bracket with phi's leading axes {}, scale={} and accumulate={}",
+                       leading_axes(*operands.phi), operands.update.scale,
+                       operands.update.accumulate);
+  };
+  run(options, check, [&](const RunOptions& own) { plan_->backend->bracket(operands, own); });
 }
 
 void BracketState::field(const UntypedView& g, const UntypedView& phi, const RunOptions& options) {
-  plan_->backend->field(g, phi, start(options, [&] {
-                          plan_->check_field(g, phi);
-                          return std::string("field");
-                        }));
+  const auto check = [&] {
+    plan_->check_field(g, phi);
+    return std::string("field");
+  };
+  run(options, check, [&](const RunOptions& own) { plan_->backend->field(g, phi, own); });
 }
 
 spectral::MaxGradient BracketState::max_gradient(const UntypedView& phi,
                                                  const RunOptions& options) {
-  const auto [x, y] = plan_->backend->max_gradient(
-      phi, start(options, [&] {
-        plan_->check_phi(phi);
-        return "max_gradient with phi's leading axes " + leading_axes(phi);
-      }));
+  const auto check = [&] {
+    plan_->check_phi(phi);
+    return "max_gradient with phi's leading axes " + leading_axes(phi);
+  };
+  spectral::MaxGradient local;
+  run(options, check,
+      [&](const RunOptions& own) { local = plan_->backend->max_gradient(phi, own); });
   const auto largest = [&](double own) {
     const std::vector<double> all = team_.gather(own);
     return std::accumulate(all.begin(), all.end(), 0.0, spectral::larger);
   };
-  return {largest(x), largest(y)};
+  return {largest(local.x), largest(local.y)};
 }
 
-double BracketState::sum_of_squares(const UntypedView& x) {
+double BracketState::sum_of_squares(const UntypedView& x, Stream stream) {
+  double own = 0;
   team_.agree([&] {
-    require_reachable("x", x.device, Device::cpu());
+    require_reachable("x", x.device, plan_->placement.device);
+    own = plan_->problem.is_double
+              ? local_sum_of_squares(typed<const std::complex<double>>(x), stream)
+              : local_sum_of_squares(typed<const std::complex<float>>(x), stream);
     return std::string("sum_of_squares");
   });
-  const std::vector<double> all = team_.gather(
-      x.layout.size() == 0       ? 0
-      : plan_->problem.is_double ? local_sum_of_squares(typed<const std::complex<double>>(x))
-                                 : local_sum_of_squares(typed<const std::complex<float>>(x)));
+  const std::vector<double> all = team_.gather(own);
   return std::accumulate(all.begin(), all.end(), 0.0);
 }
 

@@ -13,11 +13,11 @@ class BracketState {
   BracketState(Communicator communicator, const spectral::Problem& problem, Split asked,
                const DevicePreference& device);
 
-  /// Only `threads` is taken from the options.
+  /// The options' workspace is ignored.
   void bracket(const spectral::Operands& operands, const RunOptions& options);
   void field(const UntypedView& g, const UntypedView& phi, const RunOptions& options);
   spectral::MaxGradient max_gradient(const UntypedView& phi, const RunOptions& options);
-  double sum_of_squares(const UntypedView& x);
+  double sum_of_squares(const UntypedView& x, Stream stream);
 
   const spectral::detail::BracketState& plan() const { return *plan_; }
   const Box& local() const { return local_; }
@@ -25,10 +25,12 @@ class BracketState {
 
  private:
   /// `check` throws, or says what this rank is about to do.
-  RunOptions start(const RunOptions& options, FunctionRef<std::string()> check);
+  void run(const RunOptions& options, FunctionRef<std::string()> check,
+           FunctionRef<void(const RunOptions&)> work);
 
   MpiTeam team_;
   Split split_ = Split::z;
+  bool may_use_gpus_ = false;  // On any rank.
   Box local_;
   std::optional<spectral::detail::BracketState> plan_;
   RankScratch scratch_;

@@ -10,15 +10,6 @@ namespace {
 
 using fft::Direction;
 
-UntypedView slice(const UntypedView& view, int axis, Range part) {
-  Shape shape = view.layout.shape();
-  shape[axis] = part.size();
-  return {view.data + part.begin * view.layout.strides()[axis] * view.element_bytes,
-          {shape, view.layout.strides()},
-          view.element_bytes,
-          view.device};
-}
-
 Shape with_rows(Shape shape, Index rows) {
   shape[0] = rows;
   return shape;

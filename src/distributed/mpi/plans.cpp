@@ -13,24 +13,25 @@ Bracket<T>::Bracket(Communicator communicator, const Shape& shape, Split split,
 
 template <class T>
 void Bracket<T>::run(const View<const T>& phi, const View<const T>& g, const View<T>& out,
-                     const spectral::Update& update, int threads) {
-  state_->bracket({phi, g, out, update}, {.threads = threads});
+                     const spectral::Update& update, int threads, Stream stream) {
+  state_->bracket({phi, g, out, update}, {.threads = threads, .stream = stream});
 }
 template <class T>
-void Bracket<T>::field(const View<const T>& g, const View<T>& phi, int threads) {
-  state_->field(g, phi, {.threads = threads});
+void Bracket<T>::field(const View<const T>& g, const View<T>& phi, int threads, Stream stream) {
+  state_->field(g, phi, {.threads = threads, .stream = stream});
 }
 template <class T>
-void Bracket<T>::rhs(const View<const T>& g, const View<T>& out, int threads) {
-  state_->bracket(spectral::detail::rhs_operands(g, out), {.threads = threads});
+void Bracket<T>::rhs(const View<const T>& g, const View<T>& out, int threads, Stream stream) {
+  state_->bracket(spectral::detail::rhs_operands(g, out), {.threads = threads, .stream = stream});
 }
 template <class T>
-spectral::MaxGradient Bracket<T>::max_gradient(const View<const T>& phi, int threads) {
-  return state_->max_gradient(phi, {.threads = threads});
+spectral::MaxGradient Bracket<T>::max_gradient(const View<const T>& phi, int threads,
+                                               Stream stream) {
+  return state_->max_gradient(phi, {.threads = threads, .stream = stream});
 }
 template <class T>
-double Bracket<T>::sum_of_squares(const View<const T>& x) {
-  return state_->sum_of_squares(x);
+double Bracket<T>::sum_of_squares(const View<const T>& x, Stream stream) {
+  return state_->sum_of_squares(x, stream);
 }
 template <class T>
 const Box& Bracket<T>::local() const {

@@ -6,7 +6,6 @@
 #include "core/memory.h"
 #include "fft/cpu/convolution.h"
 #include "fft/cpu/signal_transform.h"
-#include "fft/root_table.h"
 
 namespace twiddle::fft {
 namespace {
@@ -16,15 +15,10 @@ class Bluestein final : public SignalTransform<T> {
  public:
   explicit Bluestein(Index length)
       : length_(length), padded_(convolution_length(2 * length - 1, kMostLanes * kMostLanes)) {
-    std::vector<Root<double>> response(padded_);
+    ChirpTables<T> tables(length, padded_);
     chirp_.resize(length + kMostLanes);
-    const RootTable<double> root(2 * length);
-    for (Index j = 0, square = 0; j < length; square = (square + 2 * j++ + 1) % (2 * length)) {
-      const Root<double> chirp = root(square);
-      chirp_[j] = {static_cast<T>(chirp.re), static_cast<T>(chirp.im)};
-      response[j] = response[(padded_ - j) % padded_] = {chirp.re, -chirp.im};
-    }
-    response_ = convolution_spectrum<T>(std::move(response));
+    std::ranges::copy(tables.chirp, chirp_.begin());
+    response_ = std::move(tables.response);
     inner_ = make_signal_transform<T>(padded_);
   }
 

@@ -3,6 +3,7 @@
 #include "core/integer.h"
 #include "core/memory.h"
 #include "fft/cpu/axis.h"
+#include "fft/root_table.h"
 
 namespace twiddle::fft {
 
@@ -35,6 +36,20 @@ std::vector<Root<T>> convolution_spectrum(std::vector<Root<double>> response) {
   return spectrum;
 }
 
+template <class T>
+ChirpTables<T>::ChirpTables(Index length, Index padded) : chirp(length) {
+  std::vector<Root<double>> conjugate(padded);
+  const RootTable<double> root(2 * length);
+  for (Index j = 0, square = 0; j < length; square = (square + 2 * j++ + 1) % (2 * length)) {
+    const Root<double> value = root(square);
+    chirp[j] = {static_cast<T>(value.re), static_cast<T>(value.im)};
+    conjugate[j] = conjugate[(padded - j) % padded] = {value.re, -value.im};
+  }
+  response = convolution_spectrum<T>(std::move(conjugate));
+}
+
+template struct ChirpTables<float>;
+template struct ChirpTables<double>;
 template std::vector<Root<float>> convolution_spectrum(std::vector<Root<double>>);
 template std::vector<Root<double>> convolution_spectrum(std::vector<Root<double>>);
 

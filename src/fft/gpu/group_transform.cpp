@@ -36,6 +36,10 @@ void store_point(const gpu::Floats& memory, Int index, const Point& value) {
   memory.store_pair(index, value.re, value.im);
 }
 
+Point zero_unless(gpu::Bool condition, const Point& value) {
+  return {select(condition, value.re, 0), select(condition, value.im, 0)};
+}
+
 void for_each_round(Int thread, Index threads, Index count,
                     FunctionRef<void(Int, std::optional<gpu::Bool>)> body) {
   for (Index first = 0; first < count; first += threads) {
@@ -52,21 +56,52 @@ void guarded(const std::optional<gpu::Bool>& condition, FunctionRef<void()> body
   condition ? when(*condition, body) : body();
 }
 
-GroupTransform::GroupTransform(GroupSchedule schedule, gpu::Floats twiddles, gpu::Floats shared)
-    : schedule_(std::move(schedule)),
-      twiddles_(twiddles),
-      shared_(shared),
-      team_(schedule_.teams == 1 ? Int(0) : gpu::thread_index() / schedule_.team_threads),
-      member_(schedule_.teams == 1 ? gpu::thread_index()
-                                   : gpu::thread_index() % schedule_.team_threads) {}
+void Bins::keep(Index count) {
+  count_ = count;
+  for (Butterfly& butterfly : butterflies_) butterfly.points.resize(ceil_div(count, span_));
+}
 
-void GroupTransform::run(Load load, Store store) const {
-  const Index length = schedule_.length;
+void Bins::update(FunctionRef<void(Int, Point&)> change) {
+  for (Butterfly& butterfly : butterflies_) {
+    for (Index k = 0; k < std::ssize(butterfly.points); ++k) {
+      const Int bin = butterfly.index + k * span_;
+      change(is_ragged(k) ? min(bin, count_ - 1) : bin, butterfly.points[k]);
+    }
+  }
+}
+
+void Bins::store(FunctionRef<void(Int, const Point&)> body) const {
+  for (const Butterfly& butterfly : butterflies_) {
+    guarded(butterfly.is_real, [&] {
+      for (Index k = 0; k < std::ssize(butterfly.points); ++k) {
+        const Int bin = butterfly.index + k * span_;
+        guarded(is_ragged(k) ? std::optional(bin < count_) : std::nullopt,
+                [&] { body(bin, butterfly.points[k]); });
+      }
+    });
+  }
+}
+
+GroupTransform::GroupTransform(GroupSchedule schedule, gpu::Floats twiddles, gpu::Floats shared)
+    : schedule_(std::move(schedule)), twiddles_(twiddles), shared_(shared) {
+  const Int thread = gpu::thread_index();
+  const bool by_team = schedule_.is_interleaved || schedule_.teams == 1;
+  team_ = by_team ? thread % schedule_.teams : thread / schedule_.team_threads;
+  member_ = by_team ? thread / schedule_.teams : thread % schedule_.team_threads;
+}
+
+Bins GroupTransform::transform(Load load, Index count) const {
   Index radix = schedule_.radices[0];
+  const Index step = schedule_.length / radix;
   Pass pass = assign(schedule_.radices[0]);
   for (Butterfly& butterfly : pass) {
-    for (Index j = 0; j < radix; ++j)
-      butterfly.points[j] = load(team_, butterfly.index + j * (length / radix));
+    for (Index j = 0; j < radix; ++j) {
+      const Int at = butterfly.index + j * step;
+      butterfly.points[j] = (j + 1) * step <= count ? load(team_, at)
+                            : j * step < count
+                                ? zero_unless(at < count, load(team_, min(at, count - 1)))
+                                : Point{0, 0};
+    }
   }
   for (Butterfly& butterfly : pass) transform_in_registers(butterfly.points);
   gpu::barrier();
@@ -84,13 +119,11 @@ void GroupTransform::run(Load load, Store store) const {
     for (Butterfly& butterfly : pass) transform_in_registers(butterfly.points);
     gpu::barrier();
   }
+  return {std::move(pass), span, schedule_.length};
+}
 
-  for (const Butterfly& butterfly : pass) {
-    guarded(butterfly.is_real, [&] {
-      for (Index k = 0; k < radix; ++k)
-        store(team_, butterfly.index + k * span, butterfly.points[k]);
-    });
-  }
+void GroupTransform::run(Load load, Store store) const {
+  transform(load, schedule_.length).store([&](Int k, const Point& bin) { store(team_, k, bin); });
 }
 
 Point GroupTransform::get(Int team, Int index) const {

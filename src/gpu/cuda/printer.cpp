@@ -8,13 +8,15 @@
 namespace twiddle::gpu {
 namespace {
 
-std::string_view type_name(Type type) {
+std::string_view type_name(Type type, bool is_double) {
   switch (type) {
     case Type::none: return "void";
     case Type::boolean: return "bool";
+    case Type::u16: return "unsigned short";
     case Type::i32: return "int";
-    case Type::f32: return "float";
-    case Type::pair: return "float2";
+    case Type::i64: return "long long";
+    case Type::real: return is_double ? "double" : "float";
+    case Type::pair: return is_double ? "double2" : "float2";
   }
   return {};
 }
@@ -30,26 +32,40 @@ std::string_view pattern(Op op) {
     case Op::multiply: return "{a} * {b}";
     case Op::divide: return "(unsigned){a} / (unsigned){b}";
     case Op::remainder: return "(unsigned){a} % (unsigned){b}";
+    case Op::quotient: return "{a} / {b}";
     case Op::negate: return "-{a}";
     case Op::min: return "min({a}, {b})";
     case Op::max: return "max({a}, {b})";
-    case Op::fma: return "fmaf({a}, {b}, {c})";
+    case Op::bit_and: return "{a} & {b}";
+    case Op::bit_xor: return "{a} ^ {b}";
+    case Op::fma: return "fma({a}, {b}, {c})";
+    case Op::sqrt: return "sqrt({a})";
+    case Op::exp: return "expf({a})";
     case Op::log2: return "__log2f({a})";
     case Op::less: return "{a} < {b}";
     case Op::equal: return "{a} == {b}";
     case Op::both: return "{a} && {b}";
+    case Op::either: return "{a} || {b}";
     case Op::select: return "{a} ? {b} : {c}";
-    case Op::is_finite: return "(__float_as_int({a}) & 0x7f800000) != 0x7f800000";
+    case Op::is_finite: return "isfinite({a})";
+    case Op::to_real: return "({type}){a}";
     case Op::to_nan: return "__int_as_float(__float_as_int({a}) | 0x7fc00000)";
-    case Op::load: return "{name}[{a}]";
-    case Op::load_pair: return "*(const float2*)&{name}[{a}]";
+    case Op::bits_of: return "__float_as_int({a})";
+    case Op::widen_f16: return "widen_f16({a})";
+    case Op::widen_bf16: return "widen_bf16({a})";
+    case Op::narrow_f16: return "narrow_f16({a})";
+    case Op::narrow_bf16: return "narrow_bf16({a})";
+    case Op::load:
+    case Op::load_short: return "{name}[{a}]";
+    case Op::load_pair: return "*(const Pair*)&{name}[{a}]";
     case Op::first: return "{a}.x";
     case Op::second: return "{a}.y";
     case Op::read: return "{a}";
     case Op::variable: return "{type} {self} = {a};";
     case Op::assign: return "{a} = {b};";
-    case Op::store: return "{name}[{a}] = {b};";
-    case Op::store_pair: return "*(float2*)&{name}[{a}] = make_float2({b}, {c});";
+    case Op::store:
+    case Op::store_short: return "{name}[{a}] = {b};";
+    case Op::store_pair: return "*(Pair*)&{name}[{a}] = Pair{{{b}, {c}}};";
     case Op::barrier: return "__syncthreads();";
     case Op::begin_if: return "if ({a}) {{";
     case Op::begin_else: return "}} else {{";
@@ -67,11 +83,18 @@ constexpr Syntax kSyntax{.type_name = type_name,
 
 }  // namespace
 
+std::string_view cuda_half_functions() {
+  return
+#include "gpu/cuda/half.cu.inc"
+      ;
+}
+
 std::string print_cuda(const Kernel& kernel) {
+  if (!kernel.handwritten.empty()) return kernel.handwritten;
   std::vector<std::string> parameters;
   std::string shared;
   for (const ArrayInfo& array : kernel.arrays) {
-    const std::string_view element = type_name(array.element);
+    const std::string_view element = type_name(array.element, kernel.is_double);
     if (array.space != Space::shared) {
       parameters.push_back(fmt::format("{}{}* {}{}", array.space == Space::output ? "" : "const ",
                                        element, array.space == Space::table ? "__restrict__ " : "",
@@ -81,13 +104,16 @@ std::string print_cuda(const Kernel& kernel) {
                             array.shared_elements);
     }
   }
-  for (const std::string& scalar : kernel.scalars) parameters.push_back("int " + scalar);
+  for (const auto& [name, type] : kernel.scalars)
+    parameters.push_back(fmt::format("{} {}", type_name(type, kernel.is_double), name));
   // Left to choose how many groups share a multiprocessor's registers, the assembler may spill.
   constexpr Index kRegisters = 65536;
   const Index resident_groups = std::clamp<Index>(
       kRegisters / kernel.most_registers / round_up(kernel.group_threads, 32), 1, 16);
   return fmt::format(
-      "extern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n    {}) {{\n{}{}}}\n",
+      "{}using Pair = {};\n\nextern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n    {}) "
+      "{{\n{}{}}}\n",
+      has_shorts(kernel) ? cuda_half_functions() : "", type_name(Type::pair, kernel.is_double),
       kernel.group_threads, resident_groups, kernel.name, fmt::join(parameters, ",\n    "), shared,
       print_body(kernel, kSyntax));
 }

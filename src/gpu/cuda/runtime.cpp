@@ -3,6 +3,7 @@
 #include "gpu/runtime.h"
 
 #include <bit>
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -15,7 +16,6 @@ namespace twiddle::gpu {
 namespace cuda {
 namespace {
 
-constexpr std::size_t kMostParameters = 32;
 constexpr Index kMostDiscardedBytes = Index{512} << 20;
 /// What the smallest allocation counts as, to bound their number.
 constexpr Index kLeastDiscardedBytes = Index{64} << 10;
@@ -96,28 +96,32 @@ class CudaEvent final : public Event {
 class CudaProgram final : public Program {
  public:
   CudaProgram(const Context& context, const Kernel& kernel, const std::string& image)
-      : context_(context), threads_(kernel.group_threads) {
+      : context_(context),
+        threads_(kernel.group_threads),
+        is_double_(kernel.is_double),
+        scalars_(kernel.scalars) {
     Handle module = nullptr;
     context.call("load a kernel", context.driver->cuModuleLoadData, &module, image.data());
     context.call("find a kernel", context.driver->cuModuleGetFunction, &function_, module,
                  kernel.name.c_str());
   }
 
-  void launch(Index groups, std::initializer_list<Binding> arrays,
-              std::initializer_list<Index> scalars, Stream stream) const override {
-    std::array<Address, kMostParameters> addresses;
-    std::array<int, kMostParameters> integers;
-    std::array<void*, kMostParameters> parameters{};
+  void launch(Index groups, const Arguments& arguments, Stream stream) const override {
+    std::array<std::uint64_t, Arguments::kMostArrays + Arguments::kMostScalars> values;
+    std::array<void*, values.size()> parameters{};
     std::size_t count = 0;
-    for (const Binding& array : arrays) {
-      addresses.at(count) = address_of(array.origin);
-      parameters[count] = &addresses[count];
+    const auto pass = [&](auto value) {
+      parameters[count] = std::memcpy(&values[count], &value, sizeof value);
       ++count;
-    }
-    for (const Index scalar : scalars) {
-      integers.at(count) = static_cast<int>(scalar);
-      parameters[count] = &integers[count];
-      ++count;
+    };
+    for (const Binding& array : arguments.arrays()) pass(address_of(array.origin));
+    for (std::size_t i = 0; const Scalar& scalar : arguments.scalars()) {
+      const Type type = scalars_.at(i++).type;
+      if (type == Type::real) {
+        is_double_ ? pass(scalar.real) : pass(static_cast<float>(scalar.real));
+      } else {
+        type == Type::i64 ? pass(scalar.integer) : pass(static_cast<int>(scalar.integer));
+      }
     }
     context_.call("launch a kernel", context_.driver->cuLaunchKernel, function_,
                   static_cast<unsigned>(groups), 1, 1, threads_, 1, 1, 0, stream.handle,
@@ -127,6 +131,8 @@ class CudaProgram final : public Program {
  private:
   Context context_;
   unsigned threads_;
+  bool is_double_;
+  std::vector<ScalarInfo> scalars_;
   Handle function_ = nullptr;
 };
 
@@ -141,7 +147,11 @@ class CudaRuntime final : public Runtime {
                   "open the device");
   }
 
-  Limits limits() const override { return kCudaLimits; }
+  Limits limits() const override {
+    Limits limits = kCudaLimits;
+    limits.has_tensor_cores = architecture_ >= 80;  // Older ones lack bfloat16 and cp.async.
+    return limits;
+  }
 
   const Program& compile(const Kernel& kernel) override {
     const std::string source = print_cuda(kernel);

@@ -1,6 +1,7 @@
 // A WebGPU adapter, through wgpu-native. It has one queue, so streams mean nothing here.
 #include "gpu/runtime.h"
 
+#include <bit>
 #include <cstring>
 #include <map>
 
@@ -26,8 +27,11 @@ class WebGpuProgram final : public Program {
       : queue_(queue),
         heap_(heap),
         uniform_(queue.create_buffer(kUniformBytes, kUniform | kCopyTarget)),
+        nothing_(queue.create_buffer(4, kStorage)),
         pipeline_(nullptr, queue.api.wgpuComputePipelineRelease),
-        layout_(nullptr, queue.api.wgpuBindGroupLayoutRelease) {
+        layout_(nullptr, queue.api.wgpuBindGroupLayoutRelease),
+        arrays_(kernel.arrays),
+        scalars_(kernel.scalars) {
     const Api& api = queue.api;
     queue.checked("compile a kernel", [&] {
       const WgslSource wgsl{.code = text_of(source)};
@@ -38,29 +42,34 @@ class WebGpuProgram final : public Program {
       pipeline_.reset(api.wgpuDeviceCreateComputePipeline(queue.device, &of_pipeline));
     });
     layout_.reset(api.wgpuComputePipelineGetBindGroupLayout(pipeline_.get(), 0));
-    for (const ArrayInfo& array : kernel.arrays) {
-      if (array.space != Space::shared) is_bound_.push_back(array.is_used);
-    }
+    std::erase_if(arrays_, [](const ArrayInfo& array) { return array.space == Space::shared; });
   }
 
-  void launch(Index groups, std::initializer_list<Binding> arrays,
-              std::initializer_list<Index> scalars, Stream /*stream*/) const override {
+  void launch(Index groups, const Arguments& arguments, Stream /*stream*/) const override {
     std::vector<std::int32_t> uniform = {static_cast<std::int32_t>(groups)};
     std::vector<BindGroupEntry> entries = {{.buffer = uniform_.get(), .bytes = kUniformBytes}};
-    for (const Binding& array : arrays) {
+    for (const Binding& array : arguments.arrays()) {
+      const ArrayInfo& info = arrays_.at(uniform.size() - 1);
+      const Index bytes = array.end - array.begin;
+      const auto [buffer, offset] = bytes > 0 ? heap_.locate(array.origin + array.begin, bytes)
+                                              : Heap::Location{nothing_.get(), 0};
       // A binding starts on a coarse boundary, so the kernel is told where its element 0 is.
-      const auto [buffer, offset] =
-          heap_.locate(array.origin + array.begin, array.end - array.begin);
       const Index slack = offset % queue_.limits.storage_alignment;
-      const auto binding = static_cast<std::uint32_t>(uniform.size());
-      uniform.push_back(static_cast<std::int32_t>((slack - array.begin) / 4));
-      if (!is_bound_.at(binding - 1)) continue;
-      entries.push_back({.binding = binding,
-                         .buffer = buffer,
-                         .offset = static_cast<std::uint64_t>(offset - slack),
-                         .bytes = static_cast<std::uint64_t>(slack + array.end - array.begin)});
+      if (info.is_used) {  // An inferred layout has no place for one that is not.
+        entries.push_back(
+            {.binding = static_cast<std::uint32_t>(uniform.size()),
+             .buffer = buffer,
+             .offset = static_cast<std::uint64_t>(offset - slack),
+             .bytes = static_cast<std::uint64_t>(round_up(std::max<Index>(slack + bytes, 1), 4))});
+      }
+      uniform.push_back(
+          static_cast<std::int32_t>((slack - array.begin) / (info.element == Type::u16 ? 2 : 4)));
     }
-    for (const Index scalar : scalars) uniform.push_back(static_cast<std::int32_t>(scalar));
+    for (std::size_t i = 0; const Scalar& scalar : arguments.scalars()) {
+      uniform.push_back(scalars_.at(i++).type == Type::real
+                            ? std::bit_cast<std::int32_t>(static_cast<float>(scalar.real))
+                            : static_cast<std::int32_t>(scalar.integer));
+    }
 
     const auto lock = queue_.lock();
     queue_.write(uniform_.get(), 0, uniform.data(), 4 * std::ssize(uniform));
@@ -86,9 +95,11 @@ class WebGpuProgram final : public Program {
   Queue& queue_;
   const Heap& heap_;
   Owned uniform_;
+  Owned nothing_;  // Stands in for an empty array.
   Owned pipeline_;
   Owned layout_;
-  std::vector<bool> is_bound_;  // An inferred layout has no place for an array that goes unused.
+  std::vector<ArrayInfo> arrays_;
+  std::vector<ScalarInfo> scalars_;
 };
 
 /// Work runs in order, and memory outlives the work that uses it, so there is nothing to wait for.
@@ -122,8 +133,21 @@ class WebGpuRuntime final : public Runtime {
     return allocate(bytes);
   }
 
-  void upload(std::byte* to, std::span<const std::byte> from, Stream /*stream*/) override {
-    const Heap::Location target = locate_words(to, std::ssize(from));
+  void upload(std::byte* to, std::span<const std::byte> from, Stream stream) override {
+    const Heap::Location target = heap_.locate(to, std::ssize(from));
+    // WebGPU copies whole words, so a ragged end goes with the bytes that are beside it now.
+    if (const Index skipped = target.offset % 4; skipped != 0 || from.size() % 4 != 0) {
+      const Index head =
+          std::min<Index>(skipped != 0 ? 4 - skipped : from.size() / 4 * 4, from.size());
+      if (head > 0 && head < std::ssize(from)) {
+        upload(to, from.first(head), stream);
+        return upload(to + head, from.subspan(head), stream);
+      }
+      std::array<std::byte, 4> word;
+      download(word, to - skipped, stream);
+      std::ranges::copy(from, word.begin() + skipped);
+      return upload(to - skipped, word, stream);
+    }
     const auto lock = queue_.lock();
     for (Index done = 0; done < std::ssize(from); done += kChunkBytes) {
       if (done > 0) queue_.wait();  // Frees the staging memory of the chunk before.
@@ -134,16 +158,18 @@ class WebGpuRuntime final : public Runtime {
   }
 
   void download(std::span<std::byte> to, const std::byte* from, Stream /*stream*/) override {
-    const Heap::Location source = locate_words(from, std::ssize(to));
+    const Heap::Location source = heap_.locate(from, std::ssize(to));
+    const Index skipped = source.offset % 4;
     const Api& api = queue_.api;
     const auto lock = queue_.lock();
-    const Owned staging =
-        queue_.create_buffer(std::min(kChunkBytes, std::ssize(to)), kMapRead | kCopyTarget);
+    const Owned staging = queue_.create_buffer(
+        round_up(skipped + std::min(kChunkBytes, std::ssize(to)), 4), kMapRead | kCopyTarget);
     for (Index done = 0; done < std::ssize(to); done += kChunkBytes) {
-      const Index bytes = std::min(kChunkBytes, std::ssize(to) - done);
+      const Index wanted = std::min(kChunkBytes, std::ssize(to) - done);
+      const Index bytes = round_up(skipped + wanted, 4);
       queue_.submit([&](Handle encoder) {
-        api.wgpuCommandEncoderCopyBufferToBuffer(encoder, source.buffer, source.offset + done,
-                                                 staging.get(), 0, bytes);
+        api.wgpuCommandEncoderCopyBufferToBuffer(
+            encoder, source.buffer, source.offset - skipped + done, staging.get(), 0, bytes);
       });
       Code status = 0;
       const auto receive = [](Code result, Text /*message*/, void* into, void*) {
@@ -153,7 +179,8 @@ class WebGpuRuntime final : public Runtime {
                              {.callback = receive, .first = &status});
       while (status == 0) queue_.wait();
       if (status != kSuccess) fail(ErrorKind::device_failure, "WebGPU cannot copy from the device");
-      std::memcpy(&to[done], api.wgpuBufferGetConstMappedRange(staging.get(), 0, bytes), bytes);
+      const void* const mapped = api.wgpuBufferGetConstMappedRange(staging.get(), 0, bytes);
+      std::memcpy(&to[done], static_cast<const std::byte*>(mapped) + skipped, wanted);
       api.wgpuBufferUnmap(staging.get());
     }
   }
@@ -177,13 +204,6 @@ class WebGpuRuntime final : public Runtime {
   }
 
  private:
-  Heap::Location locate_words(const std::byte* first, Index bytes) const {
-    const Heap::Location location = heap_.locate(first, bytes);
-    require(location.offset % 4 == 0 && bytes % 4 == 0,
-            "WebGPU copies whole 4-byte words; got {} bytes at offset {}", bytes, location.offset);
-    return location;
-  }
-
   Queue queue_;
   Heap heap_;
   std::map<std::string, WebGpuProgram> programs_;  // By source; guarded by the queue's lock.

@@ -1,0 +1,77 @@
+#include "fft/gpu/lines.h"
+
+#include "core/integer.h"
+#include "gpu/staging.h"
+
+namespace twiddle::fft {
+namespace {
+
+/// Between passes, this much stays in the L2 cache of a large GPU.
+constexpr Index kCachedBytes = Index{16} << 20;
+/// Enough lines side by side to fill a cache line.
+constexpr Index kNeighbours = 16;
+
+}  // namespace
+
+Lines::Lines(const LineProblem& problem, Device device)
+    : runtime_(gpu::runtime_for(device)),
+      schedule_(make_line_schedule(problem, runtime_.limits())) {
+  const auto upload = [&](const std::vector<double>& table) {
+    return table.empty() ? Buffer() : gpu::upload_reals(table, device, problem.is_double);
+  };
+  for (const GroupSchedule& pass : schedule_.passes)
+    twiddles_.push_back(upload(make_twiddles(pass)));
+  roots_ = upload(make_roots(schedule_));
+  chirp_ = upload(make_chirp(schedule_));
+  if (problem.is_paired) untangling_ = upload(make_untangling(2 * problem.length));
+}
+
+Lines::Programs Lines::compile(const Use& use) const {
+  Programs programs;
+  for (const gpu::Kernel& kernel : make_line_kernels(schedule_, use))
+    programs.push_back(&runtime_.compile(kernel));
+  return programs;
+}
+
+Index Lines::lines_at_once(Index lines) const {
+  if (schedule_.fits_a_group()) return lines;
+  const Index line_bytes = schedule_.padded * schedule_.point_bytes();
+  const Index unit = schedule_.is_side_by_side ? kNeighbours : 1;
+  return std::min({lines, round_up(ceil_div(kCachedBytes, line_bytes), unit),
+                   runtime_.limits().binding_bytes / line_bytes});
+}
+
+Index Lines::copy_bytes(Index lines) const {
+  return schedule_.fits_a_group()
+             ? 0
+             : lines_at_once(lines) * schedule_.padded * schedule_.point_bytes();
+}
+
+Index Lines::scratch_bytes(Index lines) const {
+  return copy_bytes(lines) * (schedule_.has_chirp() || schedule_.is_paired ? 2 : 1);
+}
+
+void Lines::launch(const Programs& programs, Index lines, const gpu::Arguments& ports,
+                   std::byte* scratch, Stream stream) const {
+  const Index copy = copy_bytes(lines);
+  const gpu::Binding work(scratch, 0, copy);
+  const gpu::Binding ordered(scratch + copy, 0, scratch_bytes(lines) - copy);
+  const std::size_t passes = schedule_.passes.size();
+  const std::size_t transform_steps = passes * (schedule_.has_chirp() ? 2 : 1);
+  const Index at_once = lines_at_once(lines);
+  for (Index first = 0; first < lines; first += at_once) {
+    const Index count = std::min(at_once, lines - first);
+    for (std::size_t step = 0; step < programs.size(); ++step) {
+      const GroupSchedule& pass = schedule_.passes[step % passes];
+      const Index groups = step < transform_steps
+                               ? ceil_div(count * (schedule_.padded / pass.length), pass.teams)
+                               : ceil_div(count * (schedule_.length + 1), kUntanglingThreads);
+      gpu::Arguments arguments = ports;
+      arguments.add({twiddles_[step % passes], roots_, chirp_, untangling_, work, ordered},
+                    {first, count});
+      programs[step]->launch(groups, arguments, stream);
+    }
+  }
+}
+
+}  // namespace twiddle::fft

@@ -1,0 +1,43 @@
+// Transforms of lines of one length on one GPU: their tables, and their launches.
+#pragma once
+
+#include "fft/gpu/line_kernels.h"
+#include "gpu/runtime.h"
+
+namespace twiddle::fft {
+
+class Lines {
+ public:
+  using Programs = std::vector<const gpu::Program*>;
+
+  Lines(const LineProblem& problem, Device device);
+
+  Programs compile(const Use& use) const;
+
+  /// None if a line fits a group.
+  Index scratch_bytes(Index lines) const;
+
+  /// Transforms lines 0 to `lines`, of which there are at most `gpu::kMostItems`. `ports` is what
+  /// the use's ports declare.
+  void launch(const Programs& programs, Index lines, const gpu::Arguments& ports,
+              std::byte* scratch, Stream stream) const;
+
+  const LineSchedule& schedule() const { return schedule_; }
+  const Buffer& chirp() const { return chirp_; }
+  const Buffer& untangling() const { return untangling_; }
+  Index table_bytes() const { return chirp_.bytes() + untangling_.bytes(); }
+
+ private:
+  /// How many lines go through the scratch at a time, and what one copy of them takes.
+  Index lines_at_once(Index lines) const;
+  Index copy_bytes(Index lines) const;
+
+  gpu::Runtime& runtime_;
+  LineSchedule schedule_;
+  std::vector<Buffer> twiddles_;
+  Buffer roots_;
+  Buffer chirp_;
+  Buffer untangling_;
+};
+
+}  // namespace twiddle::fft

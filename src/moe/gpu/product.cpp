@@ -1,0 +1,212 @@
+#include "moe/gpu/product.h"
+
+#include "core/check.h"
+#include "core/integer.h"
+#include "gpu/box.h"
+#include "moe/format.h"
+#include "moe/gpu/self_check.h"
+
+namespace twiddle::moe {
+namespace {
+
+/// Whether each line along `axis` has no gaps, and starts on 16 bytes.
+bool is_aligned(const Floats& view, int axis) {
+  bool all = view.element_bytes == 2 && reinterpret_cast<std::uintptr_t>(view.data) % 16 == 0;
+  for (int other = 0; other < view.layout.rank(); ++other) {
+    const Index stride = view.layout.strides()[other];
+    all = all && (other == axis ? stride == 1 : view.layout.shape()[other] == 1 || stride % 8 == 0);
+  }
+  return all;
+}
+
+/// What one launch covers.
+struct Part {
+  Range rows;
+  Range experts;
+  Range depth;
+  Range columns;
+};
+
+class Launcher {
+ public:
+  Launcher(const Product& product, const Variant& variant, Stream stream)
+      : product_(product),
+        variant_(variant),
+        stream_(stream),
+        runtime_(gpu::runtime_for(product.out.device)),
+        program_(
+            runtime_.compile_once(to_string(variant), [&] { return make_gemm_kernel(variant); })),
+        all_{{0, product.out.layout.shape()[0]},
+             {0, product.weights.layout.shape()[0]},
+             {0, product.weights.layout.shape()[1]},
+             {0, product.out.layout.shape()[1]}} {}
+
+  /// CUDA's kernels index in 64 bits, so they need no cutting.
+  void run(gpu::Staging& staging) {
+    if (variant_.language == DeviceKind::cuda) return launch(all_);
+    const Index most = runtime_.limits().binding_bytes;
+    const Range one_expert{0, std::min<Index>(all_.experts.end, 1)};
+    const bool may_cut_depth =
+        span_of(weights_of({{}, one_expert, all_.depth, all_.columns}, 0)) > most;
+    carried_row_bytes_ = may_cut_depth ? 2 * all_.columns.end * Index{sizeof(float)} : 0;
+
+    Index rows = all_.rows.end;
+    for (; rows > 1; rows = ceil_div(rows, 2)) {
+      const Part part{{0, rows}, all_.experts, all_.depth, all_.columns};
+      if (std::max({span_of(out_of(part)), product_.choices > 0 ? 0 : span_of(tokens_of(part)),
+                    rows * carried_row_bytes_}) <= most)
+        break;
+    }
+    if (may_cut_depth) carried_ = staging.temporary(rows * carried_row_bytes_);
+    for (Index first = 0; first < all_.rows.end; first += rows)
+      cut({{first, std::min(first + rows, all_.rows.end)}, all_.experts, all_.depth, all_.columns});
+  }
+
+ private:
+  static Index span_of(const UntypedView& view) {
+    const gpu::Binding memory = gpu::memory_of(view);
+    return memory.end - memory.begin;
+  }
+
+  UntypedView tokens_of(const Part& part) const {
+    return slice(
+        product_.choices > 0 ? UntypedView(product_.tokens) : slice(product_.tokens, 0, part.rows),
+        1, part.depth);
+  }
+  UntypedView out_of(const Part& part) const {
+    return slice(slice(product_.out, 0, part.rows), 1, part.columns);
+  }
+  UntypedView weights_of(const Part& part, Index shift) const {
+    return slice(slice(slice(product_.weights, 0, part.experts), 1, part.depth), 2,
+                 {part.columns.begin + shift, part.columns.end + shift});
+  }
+
+  /// Halves the weights along their widest axis until they fit. The depth goes in order.
+  void cut(const Part& part) const {
+    const UntypedView weights = weights_of(part, 0);
+    if (span_of(weights) <= runtime_.limits().binding_bytes) return launch(part);
+    constexpr std::array kAxes = {&Part::experts, &Part::depth, &Part::columns};
+    const auto reach = [&](int axis) {
+      const bool is_allowed = axis != 1 || carried_ != nullptr;
+      return is_allowed
+                 ? (weights.layout.shape()[axis] - 1) * std::abs(weights.layout.strides()[axis])
+                 : 0;
+    };
+    const auto axis = kAxes[std::ranges::max({0, 1, 2}, {}, reach)];
+    const Range whole = part.*axis;
+    const Index middle = whole.begin + whole.size() / 2;
+    for (const Range half : {Range{whole.begin, middle}, Range{middle, whole.end}}) {
+      Part smaller = part;
+      smaller.*axis = half;
+      cut(smaller);
+    }
+  }
+
+  void launch(const Part& part) const {
+    const bool is_cuda = variant_.language == DeviceKind::cuda;
+    const auto bind = [&](std::string_view name, const UntypedView& view) {
+      return is_cuda ? gpu::memory_of(view) : gpu::whole(name, view, runtime_.limits());
+    };
+    const auto& [tokens, weights, offsets, bias, out, activation, is_gated, may_round, choices,
+                 order] = product_;
+    const Index rows = part.rows.size();
+    const Index slots = std::min(rows, rows / variant_.tiling().rows + part.experts.size() + 1);
+    const Index groups = slots * ceil_div(part.columns.size(), variant_.out_columns());
+    require_in_range("the number of tiles", groups, 1, kMostRows);
+
+    gpu::Arguments arguments(
+        {bind("tokens", tokens_of(part)),
+         choices > 0 ? gpu::Binding(reinterpret_cast<const std::byte*>(order + part.rows.begin), 0,
+                                    4 * rows)
+                     : gpu::Binding(),
+         bind("weights", weights_of(part, 0)),
+         offsets ? bind("offsets", slice(*offsets, 0, {part.experts.begin, part.experts.end + 1}))
+                 : gpu::Binding(),
+         bias ? bind("bias", slice(slice(*bias, 0, part.experts), 1, part.columns))
+              : gpu::Binding(),
+         bind("out", out_of(part))},
+        {});
+    const auto add_strides = [&](const UntypedView* view, int count) {
+      for (int axis = 0; axis < count; ++axis)
+        arguments.add({}, {view != nullptr ? view->layout.strides()[axis] : 0});
+    };
+    add_strides(&tokens, 2);
+    add_strides(&weights, 3);
+    add_strides(offsets ? &*offsets : nullptr, 1);
+    add_strides(bias ? &*bias : nullptr, 2);
+    add_strides(&out, 2);
+    arguments.add({}, {rows, part.experts.size(), part.depth.size(), part.columns.size(), choices,
+                       offsets ? offsets->element_bytes : 0, bias.has_value(), slots == rows});
+    if (!is_cuda) {
+      const Index skipped_bytes =
+          carried_ != nullptr ? 2 * part.columns.begin * Index{sizeof(float)} : 0;
+      arguments.add(
+          {is_gated ? bind("weights", weights_of(part, all_.columns.end)) : gpu::Binding(),
+           {carried_ + skipped_bytes, 0, rows * carried_row_bytes_ - skipped_bytes}},
+          {part.rows.begin, part.experts.end == all_.experts.end, part.depth.begin > 0,
+           part.depth.end < all_.depth.end, carried_row_bytes_ / 4});
+    }
+    program_.launch(groups, arguments, stream_);
+  }
+
+  const Product& product_;
+  const Variant& variant_;
+  Stream stream_;
+  gpu::Runtime& runtime_;
+  const gpu::Program& program_;
+  Part all_;
+  /// Two sums for each result, between the launches that share its depth.
+  std::byte* carried_ = nullptr;
+  Index carried_row_bytes_ = 0;
+};
+
+Variant variant_for(const Product& product, bool uses_tensor_cores) {
+  const Layout& weights = product.weights.layout;
+  const bool along_depth =
+      weights.shape()[2] == 1 || std::abs(weights.strides()[1]) < std::abs(weights.strides()[2]);
+  const bool up_is_aligned = along_depth || !product.is_gated || weights.shape()[2] % 16 == 0;
+  Variant variant{
+      .language = product.out.device.kind,
+      .uses_tensor_cores = uses_tensor_cores,
+      .has_few_rows = true,
+      .tokens = product.tokens.format,
+      .weights = product.weights.format,
+      .bias = product.bias ? product.bias->format : Format::f32,
+      .out = product.out.format,
+      .activation = product.activation,
+      .is_gated = product.is_gated,
+      .weights_run_along_depth = along_depth,
+      .tokens_are_aligned = is_aligned(product.tokens, 1),
+      .weights_are_aligned = is_aligned(product.weights, along_depth ? 1 : 2) && up_is_aligned};
+  // The host does not know the offsets, so it goes by the mean.
+  variant.has_few_rows =
+      product.out.layout.shape()[0] <= variant.tiling().rows * weights.shape()[0];
+  return variant;
+}
+
+}  // namespace
+
+Variant choose_variant(const Product& product) {
+  const Format tokens = product.tokens.format;
+  const Format weights = product.weights.format;
+  const bool types_agree =
+      weights == Format::bf16 ? tokens != Format::f16 : weights == Format::f16 && tokens == weights;
+  return variant_for(product, product.may_round && types_agree &&
+                                  gpu::runtime_for(product.out.device).limits().has_tensor_cores);
+}
+
+void launch(const Product& product, const Variant& variant, gpu::Staging& staging, Stream stream) {
+  if (product.out.layout.size() == 0) return;
+  for (const Index extent : product.weights.layout.shape())
+    require_in_range("each extent of weights", extent, 0, gpu::kMostItems);
+  require_in_range("the number of rows", product.out.layout.shape()[0], 0, gpu::kMostItems);
+  Launcher(product, variant, stream).run(staging);
+}
+
+void run_product(const Product& product, gpu::Staging& staging, Stream stream) {
+  const Variant best = choose_variant(product);
+  const bool is_sound = !best.uses_tensor_cores || tensor_cores_work(product.out.device, best);
+  launch(product, is_sound ? best : variant_for(product, false), staging, stream);
+}
+
+}  // namespace twiddle::moe

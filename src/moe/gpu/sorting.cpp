@@ -1,0 +1,200 @@
+#include "moe/gpu/sorting.h"
+
+#include "core/check.h"
+#include "core/integer.h"
+#include "gpu/reduce.h"
+#include "gpu/staging.h"
+#include "moe/gpu/elements.h"
+
+namespace twiddle::moe {
+namespace {
+
+using gpu::Int;
+using gpu::Space;
+
+constexpr int kThreads = 256;
+
+/// Group e places the choices of expert e, and the last group those that name none. Each thread
+/// goes through its own run of the choices twice: to count, and to place.
+void record_sort() {
+  const WordTable ids("ids", Space::input);
+  const WordTable offsets("offsets", Space::output);
+  const WordTable order("order", Space::output);
+  const WordTable picks("picks", Space::output);
+  const Int choices = gpu::scalar("choices");
+  const Int k = gpu::scalar("k");
+  const Int experts = gpu::scalar("experts");
+  const gpu::Ints partial("partial", Space::shared, kThreads);
+
+  const Int expert = gpu::group_index();
+  const Int share = (choices + (kThreads - 1)) / kThreads;
+  const auto for_own_choices = [&](FunctionRef<void(Int, Int)> body) {
+    const Int first = gpu::thread_index() * share;
+    repeat(first, min(first + share, choices), 1,
+           [&](Int choice) { body(choice, ids.load_below(experts, choice / k, choice % k)); });
+  };
+  const gpu::Variable lower(Int(0));
+  const gpu::Variable row(Int(0));
+  for_own_choices([&](Int /*choice*/, Int id) {
+    lower.set(lower.get() + select(id < expert, Int(1), 0));
+    row.set(row.get() + select(equal(id, expert), Int(1), 0));
+  });
+  const Int earlier = gpu::sum_before(row.get(), partial, kThreads);
+  const Int offset = gpu::reduce(lower.get(), std::plus(), partial, kThreads);
+  when(equal(gpu::thread_index(), 0), [&] { offsets.store(expert, 0, offset); });
+  row.set(offset + earlier);
+  for_own_choices([&](Int choice, Int id) {
+    when(equal(id, expert), [&] {
+      order.store(row.get(), 0, choice);
+      picks.store(choice, 0, select(expert < experts, row.get(), -1));
+      row.set(row.get() + 1);
+    });
+  });
+}
+
+/// Calls `body(row, column)` with a thread for each element of a matrix.
+void for_elements(FunctionRef<void(Int, Int)> body) {
+  const Int count = gpu::scalar("count");
+  const Int width = gpu::scalar("width");
+  const Int element = gpu::group_index() * kThreads + gpu::thread_index();
+  when(element < count, [&] { body(element / width, element % width); });
+}
+
+template <class Memory>
+void record_gather() {
+  const WordTable<Memory> tokens("tokens", Space::input);
+  const WordTable order("order", Space::input);
+  const WordTable<Memory> rows("rows", Space::output);
+  const Int k = gpu::scalar("k");
+  for_elements([&](Int row, Int column) {
+    rows.store(row, column, tokens.load(order.load(row) / k, column));
+  });
+}
+
+struct Named {
+  std::string_view name;
+  const UntypedView& view;
+};
+
+void launch(const std::string& key, FunctionRef<gpu::Kernel()> make, Index groups,
+            std::initializer_list<Named> tables, std::initializer_list<gpu::Scalar> scalars,
+            Stream stream) {
+  if (groups == 0) return;
+  gpu::Runtime& runtime = gpu::runtime_for(tables.begin()->view.device);
+  gpu::Arguments arguments;
+  for (const auto& [name, view] : tables) describe(arguments, name, view, runtime.limits());
+  runtime.compile_once(key, make).launch(groups, arguments.add({}, scalars), stream);
+}
+
+UntypedView temporary_picks(gpu::Staging& staging, Index count, Device device) {
+  return {staging.temporary(4 * count), Layout({count}), 4, device};
+}
+
+}  // namespace
+
+gpu::Kernel make_sort_kernel() {
+  return gpu::record("sort_by_expert", kThreads, [] { record_sort(); });
+}
+
+gpu::Kernel make_gather_kernel(Index element_bytes) {
+  return gpu::record("gather_rows", kThreads, [&] {
+    element_bytes == 2 ? record_gather<gpu::Shorts>() : record_gather<gpu::Ints>();
+  });
+}
+
+gpu::Kernel make_invert_kernel() {
+  return gpu::record("invert_order", kThreads, [] {
+    const WordTable order("order", Space::input);
+    const WordTable picks("picks", Space::output);
+    const Int choices = gpu::scalar("choices");
+    const Int row = gpu::group_index() * kThreads + gpu::thread_index();
+    const Int choice = order.load_below(choices, min(row, choices - 1));
+    when(both(row < choices, choice < choices), [&] { picks.store(choice, 0, row); });
+  });
+}
+
+gpu::Kernel make_combine_kernel(Format row_format, Format prob_format, Format out_format) {
+  return gpu::record("combine_rows", kThreads, [&] {
+    const FloatTable rows("rows", Space::input, row_format);
+    const WordTable picks("picks", Space::input);
+    const FloatTable probs("probs", Space::input, prob_format);
+    const FloatTable out("result", Space::output, out_format);
+    const Int row_count = gpu::scalar("row_count");
+    const Int k = gpu::scalar("k");
+    for_elements([&](Int token, Int column) {
+      const gpu::Variable sum(gpu::Float(0));
+      repeat(0, k, 1, [&](Int j) {
+        const Int row = picks.load_below(row_count, token * k + j);
+        when(row < row_count,
+             [&] { sum.set(mul_add(probs.load(token, j), rows.load(row, column), sum.get())); });
+      });
+      out.store(token, column, sum.get());
+    });
+  });
+}
+
+void launch_sort(const Integers& ids, const UntypedView& offsets, const UntypedView& order,
+                 const UntypedView& picks, Stream stream) {
+  const Index groups = offsets.layout.size();
+  launch(
+      "sort", [] { return make_sort_kernel(); }, groups,
+      {{"ids", ids}, {"offsets", offsets}, {"order", order}, {"order", picks}},
+      {ids.layout.size(), std::max<Index>(ids.layout.shape()[1], 1), groups - 1}, stream);
+}
+
+void launch_combine(const Floats& rows, const UntypedView& picks, const Floats& probs,
+                    const MutableFloats& out, Stream stream) {
+  require_in_range("the size of out", out.layout.size(), 0, gpu::kMostItems);
+  launch(
+      fmt::format("combine {} {} {}", to_string(rows.format), to_string(probs.format),
+                  to_string(out.format)),
+      [&] { return make_combine_kernel(rows.format, probs.format, out.format); },
+      ceil_div(out.layout.size(), kThreads),
+      {{"rows", rows}, {"order", picks}, {"probs", probs}, {"out", out}},
+      {rows.layout.shape()[0], probs.layout.shape()[1], out.layout.size(), out.layout.shape()[1]},
+      stream);
+}
+
+void permute_on(Device device, const Floats& tokens, const Integers& ids, const MutableFloats& rows,
+                const UntypedView& offsets, const UntypedView& order, Stream stream) {
+  gpu::Staging staging(device, {.stream = stream});
+  const UntypedView own_order = staging.output(order);
+  const UntypedView own_ids = staging.input(ids);
+  const UntypedView own_tokens = staging.input(tokens);
+  const UntypedView own_rows = staging.output(rows);
+  launch_sort(Integers(own_ids), staging.output(offsets), own_order,
+              temporary_picks(staging, ids.layout.size(), device), stream);
+
+  const Index width = rows.layout.shape()[1];
+  Index first = 0;
+  const gpu::Box all({own_rows}, gpu::one_axis(1));
+  all.for_each_launch(1, gpu::runtime_for(device).limits(),
+                      gpu::kMostItems / std::max<Index>(width, 1), [&](const gpu::Box& box) {
+                        const Range part{first, first + box.items()};
+                        launch(
+                            fmt::format("gather {}", rows.element_bytes),
+                            [&] { return make_gather_kernel(rows.element_bytes); },
+                            ceil_div(part.size() * width, kThreads),
+                            {{"tokens", own_tokens},
+                             {"order", slice(own_order, 0, part)},
+                             {"rows", slice(own_rows, 0, part)}},
+                            {ids.layout.shape()[1], part.size() * width, width}, stream);
+                        first = part.end;
+                      });
+  staging.finish();
+}
+
+void unpermute_on(Device device, const Floats& rows, const Integers& order, const Floats& probs,
+                  const MutableFloats& out, Stream stream) {
+  gpu::Staging staging(device, {.stream = stream});
+  const Index choices = order.layout.size();
+  const UntypedView picks = temporary_picks(staging, choices, device);
+  launch(
+      "invert", [] { return make_invert_kernel(); }, ceil_div(choices, kThreads),
+      {{"order", staging.input(order)}, {"order", picks}}, {choices}, stream);
+  launch_combine({staging.input(rows), rows.format}, picks, {staging.input(probs), probs.format},
+                 {staging.output(out), out.format}, stream);
+  staging.finish();
+}
+
+}  // namespace twiddle::moe

@@ -1,0 +1,132 @@
+#include "moe/gpu/variant.h"
+
+#include <fmt/format.h>
+
+#include "gpu/arguments.h"
+#include "gpu/printer.h"
+
+namespace twiddle::moe {
+namespace {
+
+using gpu::Type;
+
+constexpr std::string_view kTile =
+#include "moe/gpu/cuda/tile.cu.inc"
+    ;
+constexpr std::string_view kPlain =
+#include "moe/gpu/cuda/plain.cu.inc"
+    ;
+constexpr std::string_view kPtx =
+#include "moe/gpu/cuda/ptx.cu.inc"
+    ;
+constexpr std::string_view kTensor =
+#include "moe/gpu/cuda/tensor.cu.inc"
+    ;
+constexpr std::string_view kEntry =
+#include "moe/gpu/cuda/entry.cu.inc"
+    ;
+constexpr std::string_view kWgsl =
+#include "moe/gpu/webgpu/gemm.wgsl.inc"
+    ;
+
+/// In the order of `Format` and of `Activation`.
+constexpr std::array kCudaTypes = {"float", "struct Float16", "struct BFloat16"};
+constexpr std::string_view kCudaNames = "enum { kNone, kRelu, kSilu, kGelu, kGeluTanh };\n";
+constexpr std::string_view kWgslNames =
+    "const F32 = 0; const F16 = 1; const BF16 = 2;\n"
+    "const RELU = 1; const SILU = 2; const GELU = 3; const GELU_TANH = 4;\n";
+
+std::string cuda_source(const Variant& variant) {
+  std::string source(kCudaNames);
+  const auto type = [&](std::string_view name, Format format) {
+    source +=
+        fmt::format("using {} = {};\n", name, kCudaTypes.at(static_cast<std::size_t>(format)));
+  };
+  const auto constant = [&](std::string_view name, auto value) {
+    source += fmt::format("constexpr auto {} = {};\n", name, value);
+  };
+  type("Token", variant.tokens);
+  type("Weight", variant.weights);
+  type("Bias", variant.bias);
+  type("Out", variant.out);
+  constant("kThreads", kGemmThreads);
+  constant("kTileRows", variant.tiling().rows);
+  constant("kTileColumns", variant.tiling().columns);
+  constant("kTileDepth", variant.tiling().depth);
+  constant("kActivation", static_cast<int>(variant.activation));
+  constant("kIsGated", variant.is_gated);
+  constant("kWeightsRunAlongDepth", variant.weights_run_along_depth);
+  if (variant.uses_tensor_cores) {
+    constant("kStages", variant.tiling().stages);
+    constant("kWeightsAreBFloat16", variant.weights == Format::bf16);
+    constant("kTokensAreAligned", variant.tokens_are_aligned);
+    constant("kWeightsAreAligned", variant.weights_are_aligned);
+  }
+  return fmt::format("{}\n{}{}{}{}{}", source, gpu::cuda_half_functions(), kTile,
+                     variant.uses_tensor_cores ? kPtx : "",
+                     variant.uses_tensor_cores ? kTensor : kPlain, kEntry);
+}
+
+std::string wgsl_source(const Variant& variant) {
+  std::string source(kWgslNames);
+  const auto constant = [&](std::string_view name, auto value) {
+    source += fmt::format("const {} = {};\n", name, value);
+  };
+  constant("TOKENS", static_cast<int>(variant.tokens));
+  constant("WEIGHTS", static_cast<int>(variant.weights));
+  constant("BIAS", static_cast<int>(variant.bias));
+  constant("OUT", static_cast<int>(variant.out));
+  constant("THREADS", kGemmThreads);
+  constant("TILE_ROWS", variant.tiling().rows);
+  constant("TILE_COLUMNS", variant.tiling().columns);
+  constant("TILE_DEPTH", variant.tiling().depth);
+  constant("ACTIVATION", static_cast<int>(variant.activation));
+  constant("IS_GATED", variant.is_gated);
+  constant("WEIGHTS_RUN_ALONG_DEPTH", variant.weights_run_along_depth);
+  return fmt::format("{}\n{}{}", source, gpu::wgsl_half_functions(), kWgsl);
+}
+
+}  // namespace
+
+Tiling Variant::tiling() const {
+  // Tensor cores' stages fill the 48 KiB that needs no opting in, and WGSL's fit the least 16 KiB.
+  // Operands that go through registers leave room there for half the sums.
+  const int tall = tokens_are_aligned && weights_are_aligned ? 128 : 64;
+  if (uses_tensor_cores) return has_few_rows ? Tiling{16, 64, 64, 4} : Tiling{tall, 128, 32, 3};
+  if (language == DeviceKind::cuda) return has_few_rows ? Tiling{8, 64, 64} : Tiling{64, 64, 32};
+  return has_few_rows ? Tiling{8, 64, 32} : Tiling{64, 64, 16};
+}
+
+std::string to_string(const Variant& variant) {
+  const Tiling tiling = variant.tiling();
+  const auto staged = [&](bool is_aligned) {
+    return variant.uses_tensor_cores && !is_aligned ? "unaligned " : "";
+  };
+  return fmt::format(
+      "{}{} by {}{} {} into {} on {}, in tiles of {} x {} x {} (bias {}, activation {}{})",
+      staged(variant.tokens_are_aligned), to_string(variant.tokens),
+      staged(variant.weights_are_aligned), to_string(variant.weights),
+      variant.weights_run_along_depth ? "[N, K]" : "[K, N]", to_string(variant.out),
+      variant.uses_tensor_cores ? "tensor cores" : "FMAs", tiling.rows, tiling.columns,
+      tiling.depth, to_string(variant.bias), to_string(variant.activation),
+      variant.is_gated ? ", gated" : "");
+}
+
+gpu::Kernel make_gemm_kernel(const Variant& variant) {
+  const bool is_cuda = variant.language == DeviceKind::cuda;
+  gpu::Kernel kernel;
+  kernel.name = "grouped_gemm";
+  kernel.group_threads = kGemmThreads;
+  kernel.handwritten = is_cuda ? cuda_source(variant) : wgsl_source(variant);
+  // A launch needs to know only the size of each array's elements, and the type of each scalar.
+  for (const Format format : {variant.tokens, Format::f32, variant.weights, Format::f32,
+                              variant.bias, variant.out, variant.weights, Format::f32})
+    kernel.arrays.push_back({"", gpu::Space::output, format == Format::f32 ? Type::real : Type::u16,
+                             0, /*is_used=*/true});
+  constexpr std::size_t kStrides = 10;
+  kernel.scalars.assign(kStrides, {"", is_cuda ? Type::i64 : Type::i32});
+  kernel.scalars.resize(gpu::Arguments::kMostScalars, {"", Type::i32});
+  return kernel;
+}
+
+}  // namespace twiddle::moe

@@ -1,0 +1,21 @@
+// Weights as the GPU's kernels read them: plain, and in whichever order they came.
+#pragma once
+
+#include "core/function_ref.h"
+#include "core/range.h"
+#include "twiddle/moe.h"
+
+namespace twiddle::moe {
+
+/// Refuses quantised weights, and a device that is missing.
+void require_gpu_weights(const Weights& weights, Device device);
+
+/// Some of the experts of `weights`, as [E, K, N] on `device`. Those that are on the host are
+/// copied into memory from `allocate(bytes)`.
+Floats weights_on(Device device, const Weights& weights, Range experts,
+                  FunctionRef<std::byte*(Index)> allocate, Stream stream);
+
+/// A matrix or a vector as one expert's.
+UntypedView with_leading_axis(const UntypedView& view);
+
+}  // namespace twiddle::moe

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "twiddle/moe.h"
+
+namespace twiddle::moe {
+namespace detail {
+
+/// A layer on one device. The layer checks every argument before it calls one.
+class LayerBackend {
+ public:
+  virtual ~LayerBackend() = default;
+
+  virtual void run(const Floats& tokens, const Integers& ids, const Floats& probs,
+                   const MutableFloats& out, const RunOptions& options) const = 0;
+  virtual Index workspace_bytes(const Shape& ids, int threads) const = 0;
+  virtual std::string schedule() const = 0;
+};
+
+}  // namespace detail
+
+/// Tokens go through in chunks whose rows take about this much.
+inline constexpr Index kMostRowBytes = Index{256} << 20;
+
+/// How much goes through at once.
+struct Chunk {
+  Chunk(const Shape& down, const Shape& ids, Index most_bytes = kMostRowBytes);
+
+  Index experts;
+  Index inner;
+  Index outer;
+  Index tokens;
+  Index rows;
+};
+
+std::unique_ptr<detail::LayerBackend> make_cpu_layer(const Weights& gate_up, const Weights& down,
+                                                     Activation activation);
+std::unique_ptr<detail::LayerBackend> make_gpu_layer(const Weights& gate_up, const Weights& down,
+                                                     Activation activation, Device device);
+
+}  // namespace twiddle::moe

@@ -1,0 +1,83 @@
+#include "spectral/gpu/largest.h"
+
+#include <limits>
+
+#include "core/integer.h"
+#include "fft/gpu/group_transform.h"
+#include "gpu/box.h"
+#include "gpu/reduce.h"
+
+namespace twiddle::spectral {
+namespace {
+
+using gpu::Float;
+using gpu::Int;
+
+constexpr int kThreads = 256;
+
+/// Stands for NaN, which a shader's comparisons may not keep.
+template <class T>
+constexpr T kNotFinite = std::numeric_limits<T>::max();
+
+/// Of a complex number, or of the larger part. No square can overflow.
+Float size_of(const fft::Point& point, bool is_real) {
+  const Float re = larger(point.re, -point.re);
+  const Float im = larger(point.im, -point.im);
+  const Float most = larger(re, im);
+  if (is_real) return most;
+  const Float ratio = select(re < im, re, im) / most;
+  return select(0 < most, most * sqrt(mul_add(ratio, ratio, 1)), 0);
+}
+
+template <class T>
+MaxGradient largest_of(const UntypedView& on_device, Stream stream) {
+  const Array<T> peaks = to_device(typed<const T>(on_device), Device::cpu(), stream);
+  MaxGradient largest;
+  for (Index i = 0; i < peaks.size(); ++i) {
+    double& along = i % 2 == 0 ? largest.x : largest.y;
+    along = larger(along,
+                   peaks(i) == kNotFinite<T> ? std::numeric_limits<double>::quiet_NaN() : peaks(i));
+  }
+  return largest;
+}
+
+}  // namespace
+
+gpu::Kernel make_largest_kernel(bool is_real, bool is_double) {
+  gpu::Kernel kernel = gpu::record("largest_gradient", kThreads, [&] {
+    const gpu::Floats gradients = gpu::input("gradients");
+    const gpu::Floats peaks = gpu::output("peaks");
+    const Int count = gpu::scalar("count");
+    const Int points = gpu::scalar("points");
+    const Int step = gpu::scalar("step");
+    const gpu::Variable peak(Float(0));
+    repeat(gpu::group_index() / 2 * kThreads + gpu::thread_index(), count, step, [&](Int i) {
+      const fft::Point point =
+          fft::load_point(gradients, 2 * (i + (i / points + gpu::group_index() % 2) * points));
+      peak.set(larger(peak.get(), select(both(is_finite(point.re), is_finite(point.im)),
+                                         size_of(point, is_real),
+                                         is_double ? kNotFinite<double> : kNotFinite<float>)));
+    });
+    const Float most =
+        gpu::reduce(peak.get(), gpu::larger, gpu::shared("partial", kThreads), kThreads);
+    when(equal(gpu::thread_index(), 0), [&] { peaks.store(gpu::group_index(), most); });
+  });
+  kernel.is_double = is_double;
+  return kernel;
+}
+
+MaxGradient find_largest(const gpu::Program& program, const UntypedView& gradients,
+                         std::byte* scratch, Stream stream) {
+  const Index count = gradients.layout.size() / 2;
+  const Index groups = std::min(ceil_div(count, kThreads), kLargestGroups);
+  const UntypedView peaks(scratch, Layout({2 * groups}), gradients.element_bytes / 2,
+                          gradients.device);
+  program.launch(2 * groups,
+                 {{gpu::memory_of(gradients), gpu::memory_of(peaks)},
+                  {count, gradients.layout.shape().back(), groups * kThreads}},
+                 stream);
+  return peaks.element_bytes == 8 ? largest_of<double>(peaks, stream)
+                                  : largest_of<float>(peaks, stream);
+}
+
+}  // namespace twiddle::spectral
