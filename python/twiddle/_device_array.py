@@ -34,7 +34,7 @@ def gpu_dtype(name: str, dtype: DTypeLike) -> np.dtype[Any]:
     """Refuses all but numbers that a GPU can hold."""
     if isinstance(dtype, str) and dtype == "bfloat16":
         try:
-            return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+            dtype = importlib.import_module("ml_dtypes").bfloat16
         except ImportError:
             raise TypeError(f"{name} is bfloat16, which NumPy lacks; install ml_dtypes") from None
     try:

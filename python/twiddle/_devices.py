@@ -1,7 +1,6 @@
 import sys
 from typing import Any, Literal, overload
 
-import numpy as np
 from numpy.typing import NDArray
 
 from twiddle import _core, _gpu_arrays, _host_arrays

@@ -127,6 +127,8 @@ struct Limits {
   Index binding_bytes;
   bool has_double = false;
   bool has_tensor_cores = false;
+  /// Of all of a thread's loops together. Mesa's software driver silently ends them after 65,535.
+  Index loop_rounds = Index{1} << 40;
 };
 
 constexpr Index real_bytes(bool is_double) { return is_double ? 8 : 4; }

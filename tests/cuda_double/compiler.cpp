@@ -46,7 +46,7 @@ std::string epilogue(const std::string& source) {
   const std::size_t start = source.find("__launch_bounds__");
   const std::string head = source.substr(start, source.find('{', start) - start);
   std::regex_search(head, signature,
-                    std::regex(R"(__launch_bounds__\((\w+), \d+\)\s+(\w+)\(([^)]*)\))"));
+                    std::regex(R"(__launch_bounds__\((\w+), \w+\)\s+(\w+)\(([^)]*)\))"));
   std::string kinds;
   std::vector<std::string> arguments;
   std::istringstream parameters(signature[3]);

@@ -1,11 +1,12 @@
 """The benchmarks' reports. Nothing here judges a time."""
 
 import json
+import re
 import sys
 
 import pytest
 
-from support import COMMAND, run
+from support import COMMAND, ROOT, run
 from twiddle.bench import command, mel, moe_gpu
 
 BRIEF = ["mel", "--batch", "1", "--iters", "2", "--warmup", "0", "--seed", "5"]
@@ -96,6 +97,30 @@ def test_the_expert_kernels_and_the_bracket_are_timed_on_a_gpu(gpu, monkeypatch,
         "jax",
     }
     assert len(peers) == (3 if gpu == "cuda" else 0)
+
+
+def test_gpu_figures_stand_beside_their_targets(tmp_path):
+    def row(kernel, implementation, **fields):
+        case = {"shape": [2, 96], "dtype": "bf16", "direction": None, "n_fft": 96, "batch": 8}
+        who = {"kernel": kernel, "implementation": implementation, "device": "cuda:0"}
+        return case | who | {"ms": None, "ratio": None} | fields
+
+    def verdicts(rows):
+        (tmp_path / "report.json").write_text(json.dumps({"rows": rows}))
+        result = run(sys.executable, ROOT / "scripts/gpu_targets.py", tmp_path / "report.json")
+        return result.returncode, re.findall(r"(\S+) x .* (\w+)", result.stdout)
+
+    rows = [
+        row("fft", "cupy (cuFFT)", ratio=1),
+        row("mel", "torch", ratio=9),
+        row("mel", "torch (tuned)", ratio=3),
+        row("bracket", "jax", ratio=5),
+        row("moe", "twiddle", ms=128 * 2048 * 768 * 2 / 1.5e9),
+        row("moe", "torch (grouped_mm)", batch=512, ratio=0.7),
+    ]
+    expected = [("1.00", "met"), ("3.00", "short"), ("5.00", "met"), ("0.50", "short")]
+    assert verdicts(rows) == (0, [*expected, ("0.70", "met")])
+    assert verdicts(rows[:-1]) == (1, [*expected, ("nan", "MISSING")])
 
 
 def test_an_absent_peer_is_listed(monkeypatch, capsys):

@@ -8,11 +8,15 @@ import types
 
 import numpy as np
 import pytest
+import scipy.fft
 from numpy.testing import assert_array_equal
 
 import twiddle
-from support import DEVICES, DOUBLE, USES_DOUBLE
+from moe_support import exact_gemm
+from support import DEVICES, DOUBLE, USES_DOUBLE, distance, uniform
+from twiddle import fft, moe
 from twiddle.audio import LogMel
+from twiddle.spectral import Bracket
 
 pytestmark = pytest.mark.skipif("cuda" not in DEVICES, reason="CUDA is not under test")
 on_the_double = pytest.mark.skipif(not USES_DOUBLE, reason="needs the driver double")
@@ -32,6 +36,7 @@ class Foreign:
 
     def __init__(self, array):
         self.array, self.dtype, self.device = array, array.dtype, contextlib.nullcontext()
+        self.shape, self.ndim = array.shape, len(array.shape)
 
     def __dlpack_device__(self):
         return self.array.__dlpack_device__()
@@ -113,6 +118,63 @@ def test_we_do_not_overwrite_what_another_stream_has_yet_to_read(noise):
     spectra = plan.forward(source, out=Foreign(twiddle.to_device(frames, "cuda")))
     plan.forward(0 * frames, out=source)
     assert_array_equal(spectra.array.numpy(), expected)
+
+
+def other_kernels():
+    """Each as a call, its host arrays, and the call to compare with."""
+    g = uniform((2, 2, 12, 8, 4), np.complex64)
+    tokens, weights = uniform((9, 16), "f"), uniform((3, 16, 32), "f")
+    ids, probs = moe.route(tokens[:, :3], 2)
+    layers = [moe.Layer(weights, weights[..., :16], device=name) for name in ("cuda", "cpu")]
+    brackets = [Bracket(g.shape, g.dtype, device=name).rhs for name in ("cuda", "cpu")]
+    return [
+        (fft.fft2, [g], scipy.fft.fft2),
+        (fft.rfft, [tokens], scipy.fft.rfft),
+        (fft.dct, [tokens], scipy.fft.dct),
+        (brackets[0], [g], brackets[1]),
+        (moe.grouped_gemm, [tokens, weights, np.array([0, 4, 4, 9], "i")], exact_gemm),
+        (layers[0], [tokens, ids, probs], layers[1]),
+    ]
+
+
+@on_the_double
+@pytest.mark.usefixtures("cupy_stand_in")
+def test_every_kernel_goes_on_the_librarys_stream_without_a_wait():
+    for call, arrays, reference in other_kernels():
+        foreign = [Foreign(twiddle.to_device(array, "cuda")) for array in arrays]
+        call(*foreign)
+        gc.collect()
+        before = counters()
+        result = call(*foreign)
+        after = counters()
+        assert after.launches > before.launches
+        assert (after.waits, after.stream) == (before.waits, SIDE_STREAM)
+        assert distance(twiddle.to_device(result, "cpu"), reference(*arrays)) < 2e-6
+
+
+@on_a_gpu
+def test_every_kernel_replays_from_a_torch_graph():
+    torch = pytest.importorskip("torch")
+    for call, arrays, reference in other_kernels():
+        tensors = [torch.from_numpy(array).cuda() for array in arrays]
+        call(*tensors)
+        torch.cuda.synchronize()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            result = call(*tensors)
+        tensors[0].mul_(0.5)
+        graph.replay()
+        assert distance(result.cpu().numpy(), reference(0.5 * arrays[0], *arrays[1:])) < 2e-6
+
+
+@on_a_gpu
+def test_every_kernel_takes_cupy_and_jax():
+    cupy, jax = pytest.importorskip("cupy"), pytest.importorskip("jax")
+    for call, arrays, reference in other_kernels():
+        assert distance(call(*map(cupy.asarray, arrays)).get(), reference(*arrays)) < 2e-6
+        result = call(*jax.device_put(arrays, jax.devices("cuda")[0]))
+        assert isinstance(result, jax.Array)
+        assert distance(np.asarray(result), reference(*arrays)) < 2e-6
 
 
 @on_a_gpu

@@ -1,4 +1,4 @@
-"""Operands that are larger than one binding, which is 128 MiB on Mesa's software driver."""
+"""Past the limits of Mesa's software driver: 128 MiB to a binding, and 65,535 rounds of loops."""
 
 import numpy as np
 import pytest
@@ -53,3 +53,32 @@ def test_a_state():
     rate = Bracket(shape, g.dtype, dealias=True, device="webgpu").rhs(g)
     assert distance(rate[..., -40:], Reference(shape, dealias=True).rhs(g[..., :40])) < 6e-7
     assert np.array_equal(rate[..., :-40], rate[..., 40:])
+
+
+@pytest.mark.parametrize("rows", [1, 70])
+@pytest.mark.parametrize("depth", [8191, 40000])
+def test_a_long_sum(rows, depth):
+    tokens, weights = gaussian((rows, depth)), gaussian((1, depth, 5), scale=depth**-0.5)
+    y = moe.grouped_gemm(tokens, weights, [0, rows], "silu", device="webgpu")
+    assert error(y, exact_gemm(tokens, weights, [0, rows], "silu")) <= 2e-6
+
+
+def test_a_field_of_many_terms():
+    shape = (70000, 1, 2, 2, 1)
+    g = np.ones(shape, np.complex64)
+    phi = Bracket(shape, g.dtype, device="webgpu").field(g)
+    assert distance(phi, Reference(shape).field(g)) < 1e-3
+
+
+@pytest.mark.parametrize("groups", [1, 2, 1180])
+def test_the_most_experts_that_route(groups):
+    logits = np.random.default_rng(0).permuted(np.linspace(-3, 3, 2360, dtype="f4"))[None]
+    options = {"groups": groups, "top_groups": -(-groups // 2)}
+    ids, _ = moe.route(logits, 4, device="webgpu", **options)
+    assert np.array_equal(ids, moe.route(logits, 4, **options)[0])
+
+
+def test_too_many_choices_to_sort_are_refused():
+    ids = np.zeros((1 << 22, 1), np.int32)
+    with pytest.raises(ValueError, match="size of ids is 4194304; expected 0 to"):
+        moe.permute(np.zeros(ids.shape, np.float32), ids, 1, device="webgpu")

@@ -34,8 +34,8 @@ class Layer(PlanBase):
     ) -> None:
         super().__init__(threads, device)
         self._gate_up, self._down, self._activation = gate_up, down, activation
-        weights = [x.detach() if is_torch(x) else x for x in (gate_up, down)]
-        self._plan, memory = self._bind(Operands(*weights), *weights, self._preference)
+        weights = gate_up, down = [x.detach() if is_torch(x) else x for x in (gate_up, down)]
+        self._plan, memory = self._bind(Operands(*weights), gate_up, down, self._preference)
         has_copies = self.device != "cpu" and not all(map(is_on_gpu, weights))
         self._fixed_memory = memory if has_copies else None
 

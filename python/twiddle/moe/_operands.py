@@ -15,7 +15,11 @@ BFLOAT16 = np.dtype(np.uint16)
 FLOAT32 = np.dtype(np.float32)
 INT32 = np.dtype(np.int32)
 _INT64 = np.dtype(np.int64)
-_ON_HOST = {"float32": FLOAT32, "float16": np.dtype(np.float16), "bfloat16": BFLOAT16}
+_ON_HOST: dict[str, np.dtype[Any]] = {
+    "float32": FLOAT32,
+    "float16": np.dtype(np.float16),
+    "bfloat16": BFLOAT16,
+}
 
 
 def _is_torch_bfloat16(array: Any) -> bool:

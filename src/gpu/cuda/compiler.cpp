@@ -37,6 +37,11 @@ LibrarySearch nvrtc_search(int newest_major) {
   return search;
 }
 
+bool has_spills(std::string_view report) {
+  return report.find("bytes spill stores") != report.npos &&
+         report.find(" 0 bytes spill stores") == report.npos;
+}
+
 }  // namespace
 
 Compiler::Compiler(int newest_major) : nvrtc_{Library(nvrtc_search(newest_major))} {
@@ -55,13 +60,11 @@ std::string Compiler::compile(const std::string& source, int architecture) const
   const std::vector<std::string> options = options_for(architecture);
   const std::string key =
       fmt::format("NVRTC {} {}\n{}", version(), fmt::join(options, " "), source);
-  return cached(cache_folder(), key, [&] { return run(source, options).image; });
+  return cached(cache_folder(), key, [&] { return run_unspilled(source, options).image; });
 }
 
 std::string Compiler::report(const std::string& source, int architecture) const {
-  std::vector<std::string> options = options_for(architecture);
-  options.emplace_back("--ptxas-options=-v");
-  return run(source, options).log;
+  return run_unspilled(source, options_for(architecture)).log;
 }
 
 std::vector<std::string> Compiler::options_for(int architecture) const {
@@ -78,7 +81,15 @@ std::vector<std::string> Compiler::options_for(int architecture) const {
   // As on the CPU, each FMA is written out.
   return {
       fmt::format("--gpu-architecture={}_{}", nearest == architecture ? "sm" : "compute", nearest),
-      "--fmad=false"};
+      "--fmad=false", "--ptxas-options=-v"};
+}
+
+Compiler::Output Compiler::run_unspilled(const std::string& source,
+                                         std::vector<std::string> options) const {
+  Output output = run(source, options);
+  if (!has_spills(output.log)) return output;
+  options.emplace_back("-DRESIDENT_GROUPS=1");
+  return run(source, options);
 }
 
 Compiler::Output Compiler::run(const std::string& source,

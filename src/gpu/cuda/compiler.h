@@ -37,6 +37,8 @@ class Compiler {
   };
 
   std::vector<std::string> options_for(int architecture) const;
+  /// A kernel that spills is compiled again, with all the registers that one group can have.
+  Output run_unspilled(const std::string& source, std::vector<std::string> options) const;
   Output run(const std::string& source, const std::vector<std::string>& options) const;
   void check(Status status) const;
 

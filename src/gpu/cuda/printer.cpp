@@ -107,14 +107,16 @@ std::string print_cuda(const Kernel& kernel) {
   for (const auto& [name, type] : kernel.scalars)
     parameters.push_back(fmt::format("{} {}", type_name(type, kernel.is_double), name));
   // Left to choose how many groups share a multiprocessor's registers, the assembler may spill.
+  // `Compiler` overrides this number if it does so anyway.
   constexpr Index kRegisters = 65536;
   const Index resident_groups = std::clamp<Index>(
       kRegisters / kernel.most_registers / round_up(kernel.group_threads, 32), 1, 16);
   return fmt::format(
-      "{}using Pair = {};\n\nextern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n    {}) "
+      "{}using Pair = {};\n\n#ifndef RESIDENT_GROUPS\n#define RESIDENT_GROUPS {}\n#endif\n\n"
+      "extern \"C\" __global__ void __launch_bounds__({}, RESIDENT_GROUPS) {}(\n    {}) "
       "{{\n{}{}}}\n",
       has_shorts(kernel) ? cuda_half_functions() : "", type_name(Type::pair, kernel.is_double),
-      kernel.group_threads, resident_groups, kernel.name, fmt::join(parameters, ",\n    "), shared,
+      resident_groups, kernel.group_threads, kernel.name, fmt::join(parameters, ",\n    "), shared,
       print_body(kernel, kSyntax));
 }
 

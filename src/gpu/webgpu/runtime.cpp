@@ -111,15 +111,19 @@ class WebGpuEvent final : public Event {
 
 class WebGpuRuntime final : public Runtime {
  public:
-  explicit WebGpuRuntime(Handle adapter) : queue_(adapter), heap_(queue_) {}
+  explicit WebGpuRuntime(const Adapter& adapter)
+      : queue_(adapter.handle), heap_(queue_), is_software_(adapter.info.is_software) {}
 
   Limits limits() const override {
     const AdapterLimits& most = queue_.limits;
     const auto binding =
         std::min<std::uint64_t>(most.storage_binding_bytes, std::uint64_t{1} << 31);
-    return {.shared_bytes = most.group_shared_bytes,
-            .group_threads = static_cast<int>(std::min(most.group_threads, most.group_size_x)),
-            .binding_bytes = static_cast<Index>(binding - most.storage_alignment)};
+    Limits limits{
+        .shared_bytes = most.group_shared_bytes,
+        .group_threads = static_cast<int>(std::min(most.group_threads, most.group_size_x)),
+        .binding_bytes = static_cast<Index>(binding - most.storage_alignment)};
+    if (is_software_) limits.loop_rounds = 65'535;
+    return limits;
   }
 
   const Program& compile(const Kernel& kernel) override {
@@ -206,6 +210,7 @@ class WebGpuRuntime final : public Runtime {
  private:
   Queue queue_;
   Heap heap_;
+  bool is_software_;
   std::map<std::string, WebGpuProgram> programs_;  // By source; guarded by the queue's lock.
 };
 
@@ -220,7 +225,7 @@ std::vector<GpuInfo> list_webgpu_devices() {
 }
 
 std::unique_ptr<Runtime> open_webgpu(int index) {
-  return std::make_unique<webgpu::WebGpuRuntime>(webgpu::Instance::get().adapters.at(index).handle);
+  return std::make_unique<webgpu::WebGpuRuntime>(webgpu::Instance::get().adapters.at(index));
 }
 
 }  // namespace twiddle::gpu

@@ -47,6 +47,7 @@ class Launcher {
     const Index most = runtime_.limits().binding_bytes;
     const Range one_expert{0, std::min<Index>(all_.experts.end, 1)};
     const bool may_cut_depth =
+        all_.depth.end > most_terms() ||
         span_of(weights_of({{}, one_expert, all_.depth, all_.columns}, 0)) > most;
     carried_row_bytes_ = may_cut_depth ? 2 * all_.columns.end * Index{sizeof(float)} : 0;
 
@@ -63,6 +64,9 @@ class Launcher {
   }
 
  private:
+  /// A thread goes round fewer than eight loops for each term.
+  Index most_terms() const { return runtime_.limits().loop_rounds / 8; }
+
   static Index span_of(const UntypedView& view) {
     const gpu::Binding memory = gpu::memory_of(view);
     return memory.end - memory.begin;
@@ -81,10 +85,12 @@ class Launcher {
                  {part.columns.begin + shift, part.columns.end + shift});
   }
 
-  /// Halves the weights along their widest axis until they fit. The depth goes in order.
+  /// Halves the depth until it is short enough, and then the weights' widest axis until they fit.
+  /// The depth goes in order.
   void cut(const Part& part) const {
     const UntypedView weights = weights_of(part, 0);
-    if (span_of(weights) <= runtime_.limits().binding_bytes) return launch(part);
+    const bool is_too_deep = part.depth.size() > most_terms();
+    if (!is_too_deep && span_of(weights) <= runtime_.limits().binding_bytes) return launch(part);
     constexpr std::array kAxes = {&Part::experts, &Part::depth, &Part::columns};
     const auto reach = [&](int axis) {
       const bool is_allowed = axis != 1 || carried_ != nullptr;
@@ -92,7 +98,7 @@ class Launcher {
                  ? (weights.layout.shape()[axis] - 1) * std::abs(weights.layout.strides()[axis])
                  : 0;
     };
-    const auto axis = kAxes[std::ranges::max({0, 1, 2}, {}, reach)];
+    const auto axis = is_too_deep ? &Part::depth : kAxes[std::ranges::max({0, 1, 2}, {}, reach)];
     const Range whole = part.*axis;
     const Index middle = whole.begin + whole.size() / 2;
     for (const Range half : {Range{whole.begin, middle}, Range{middle, whole.end}}) {

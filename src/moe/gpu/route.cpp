@@ -1,6 +1,7 @@
 // One group for each token. Nothing is sorted: an expert's place is the number that beat it.
 #include "moe/gpu/route.h"
 
+#include <cmath>
 #include <limits>
 
 #include "core/check.h"
@@ -145,8 +146,10 @@ gpu::Kernel make_route_kernel(const RouterShape& shape) {
 }
 
 void require_routable(Index experts, Device device) {
-  const Index most =
-      (gpu::runtime_for(device).limits().shared_bytes / 4 - kMostThreads) / 3 / 4 * 4;
+  const gpu::Limits limits = gpu::runtime_for(device).limits();
+  // Three arrays of experts are shared, and a thread ranks its own among all, up to twice.
+  const Index most = std::min((limits.shared_bytes / 4 - kMostThreads) / 3 / 4 * 4,
+                              static_cast<Index>(std::sqrt(limits.loop_rounds / 3 * kMostThreads)));
   if (experts > most)
     reject("logits has {} experts; expected at most {} on {}", experts, most, to_string(device));
 }

@@ -135,6 +135,8 @@ gpu::Kernel make_combine_kernel(Format row_format, Format prob_format, Format ou
 
 void launch_sort(const Integers& ids, const UntypedView& offsets, const UntypedView& order,
                  const UntypedView& picks, Stream stream) {
+  const Index rounds = gpu::runtime_for(ids.device).limits().loop_rounds;
+  require_in_range("the size of ids", ids.layout.size(), 0, rounds / 4 * kThreads);
   const Index groups = offsets.layout.size();
   launch(
       "sort", [] { return make_sort_kernel(); }, groups,
@@ -145,6 +147,8 @@ void launch_sort(const Integers& ids, const UntypedView& offsets, const UntypedV
 void launch_combine(const Floats& rows, const UntypedView& picks, const Floats& probs,
                     const MutableFloats& out, Stream stream) {
   require_in_range("the size of out", out.layout.size(), 0, gpu::kMostItems);
+  require_in_range("k", probs.layout.shape()[1], 0,
+                   gpu::runtime_for(out.device).limits().loop_rounds / 2);
   launch(
       fmt::format("combine {} {} {}", to_string(rows.format), to_string(probs.format),
                   to_string(out.format)),

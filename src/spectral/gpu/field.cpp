@@ -89,7 +89,7 @@ void launch_field(const gpu::Program& program, const Grid& grid, const UntypedVi
   Shape first_moment = g.layout.shape();
   first_moment[1] = 1;
   gpu::Box({{g.data, {first_moment, from}, g.element_bytes, g.device}}, gpu::axes_from(2))
-      .for_each_launch(1, limits, gpu::kMostItems,
+      .for_each_launch(1, limits, std::min(gpu::kMostItems, limits.loop_rounds / 2),
                        [&](const gpu::Box& box) { launch(box.memory(0), box.items()); });
 }
 

@@ -1,0 +1,71 @@
+"""Usage: gpu_targets.py REPORT.json
+
+Prints each of a CUDA report's figures that has a target on an H100. A missed target is no failure,
+but a figure that could not be measured is.
+"""
+
+import dataclasses
+import json
+import math
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from twiddle.bench.moe_gpu import SHAPES
+
+Row = dict[str, Any]
+H100_BYTES_PER_MS = 3.0e9
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    kernel: str
+    against: str
+    """The start of a peer's name, or "bandwidth"."""
+    least: float
+    applies: Callable[[Row], bool] = lambda _: True
+
+    def figures(self, rows: list[Row]) -> dict[str, float]:
+        """For each case, against the quickest peer of that name. NaN if none was timed."""
+        found: dict[str, list[float]] = {}
+        for row in rows:
+            if row["kernel"] == self.kernel and row["shape"] and self.applies(row):
+                case = f"{tuple(row['shape'])} {row['dtype']} {row['direction'] or ''}"
+                found.setdefault(case, []).extend(self._figure_in(row))
+        return {case: min(some, default=math.nan) for case, some in (found or {"": []}).items()}
+
+    def _figure_in(self, row: Row) -> list[float]:
+        if self.against == "bandwidth" and row["implementation"] == "twiddle" and row["ms"]:
+            return [2 * math.prod(SHAPES["moe"]) / row["ms"] / H100_BYTES_PER_MS]
+        is_peer = row["implementation"].startswith(self.against)
+        return [row["ratio"]] if is_peer and row["ratio"] else []
+
+
+TARGETS = [
+    Target("fft", "cupy (cuFFT)", 0.95, lambda row: row["n_fft"] <= 4096),
+    Target("mel", "torch", 4),
+    Target("bracket", "jax", 3, lambda row: row["n_fft"] == 96),
+    Target("moe", "bandwidth", 0.8, lambda row: "bf16" in row["dtype"] and row["batch"] <= 8),
+    Target("moe", "torch", 0.7, lambda row: "bf16" in row["dtype"] and row["batch"] == 512),
+]
+
+
+def main(report: str) -> int:
+    rows = [row for row in json.loads(Path(report).read_text())["rows"] if "cuda" in row["device"]]
+    is_complete = True
+    for target in TARGETS:
+        for case, figure in target.figures(rows).items():
+            is_complete &= not math.isnan(figure)
+            verdict = (
+                "MISSING" if math.isnan(figure) else "met" if figure >= target.least else "short"
+            )
+            print(
+                f"{target.kernel:8}{case:42}{figure:6.2f} x {target.against:13}"
+                f"target {target.least:<5}{verdict}"
+            )
+    return 0 if is_complete else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)
