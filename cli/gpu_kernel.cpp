@@ -72,11 +72,12 @@ Kernels bracket(const InfoOptions& options) {
   return kernels;
 }
 
-/// Each height of tile and order of weights: as a layer's first product, and with odd operands.
+/// Each height of tile and order of weights: as a layer's first product, with odd operands, and
+/// as a plain product.
 template <Format kFormat>
 Kernels products(const InfoOptions& options) {
   Kernels kernels;
-  for (int bits = 0; bits < 8; ++bits) {
+  for (int bits = 0; bits < 12; ++bits) {
     const bool is_odd = (bits & 4) != 0;
     kernels.push_back(
         moe::make_gemm_kernel({.language = is_wgsl(options) ? DeviceKind::webgpu : DeviceKind::cuda,
@@ -87,7 +88,7 @@ Kernels products(const InfoOptions& options) {
                                .bias = kFormat,
                                .out = kFormat,
                                .activation = is_odd ? moe::Activation::gelu : moe::Activation::silu,
-                               .is_gated = !is_odd,
+                               .is_gated = bits < 4,
                                .weights_run_along_depth = (bits & 2) != 0,
                                .tokens_are_aligned = !is_odd,
                                .weights_are_aligned = !is_odd}));

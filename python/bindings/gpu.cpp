@@ -12,6 +12,7 @@ namespace twiddle::python {
 
 void bind_gpu(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> unlocked;
+  module.attr("_runtime_finder") = nb::capsule(reinterpret_cast<void*>(&gpu::runtime_for));
   module.def("add_package_folder", gpu::add_package_folder);
   module.def(
       "synchronize", [](std::string_view device) { synchronize(Device::parse(device)); }, unlocked);

@@ -3,6 +3,7 @@
 
 #include "distributed/mpi/bracket_state.h"
 #include "distributed/mpi/fft_state.h"
+#include "gpu/runtime.h"
 #include "spectral.h"
 
 namespace twiddle::python {
@@ -65,7 +66,9 @@ void bind_transform(nb::module_& module) {
 
 NB_MODULE(_mpi, module) {
   namespace python = twiddle::python;
-  nanobind::module_::import_("twiddle._core");
+  const nanobind::capsule finder =
+      nanobind::module_::import_("twiddle._core").attr("_runtime_finder");
+  twiddle::gpu::borrow_runtimes(reinterpret_cast<twiddle::gpu::RuntimeFinder>(finder.data()));
   python::bind_bracket(module);
   python::bind_transform(module);
   module.def(

@@ -50,6 +50,18 @@ def stream_for(array: Any) -> int:
     return _current_stream(array) or LEGACY_STREAM
 
 
+_captured: set[object] = set()
+
+
+def keep_if_captured(plan: object, array: Any) -> None:
+    """A CUDA graph holds a plan's tables by address, so a cache must never drop that plan."""
+    if is_torch(array) and array.is_cuda:
+        if sys.modules["torch"].cuda.is_current_stream_capturing():
+            _captured.add(plan)
+    elif is_cupy(array) and sys.modules["cupy"].cuda.get_current_stream().is_capturing():
+        _captured.add(plan)
+
+
 def share(name: str, array: Any, stream: int, *, to_write: bool = False) -> _core.Tensor:
     """The array's memory, ready for work on `stream`."""
     if isinstance(array, DeviceArray) and stream == LEGACY_STREAM:

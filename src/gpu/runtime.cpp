@@ -13,6 +13,7 @@ namespace gpu {
 namespace {
 
 std::atomic<bool> forked{false};
+RuntimeFinder lender = nullptr;
 
 std::vector<GpuInfo> list_devices(DeviceKind kind) {
   require_not_forked();
@@ -23,27 +24,7 @@ std::vector<GpuInfo> list_devices(DeviceKind kind) {
   return devices;
 }
 
-}  // namespace
-
-const Program& Runtime::compile_once(const std::string& key, FunctionRef<Kernel()> make) {
-  {
-    const std::scoped_lock lock(known_mutex_);
-    if (const auto found = known_.find(key); found != known_.end()) return *found->second;
-  }
-  const Program& program = compile(make());
-  const std::scoped_lock lock(known_mutex_);
-  known_.emplace(key, &program);
-  return program;
-}
-
-bool is_forked() { return forked; }
-
-void require_not_forked() {
-  if (!forked) return;
-  fail(ErrorKind::unavailable, "this process was forked after it opened a GPU; spawn it instead");
-}
-
-Runtime& runtime_for(Device device) try {
+Runtime& own_runtime(Device device) try {
   require_not_forked();
   // Never destroyed: at exit, the drivers may already be gone.
   static auto& mutex = *new std::mutex;
@@ -60,6 +41,32 @@ Runtime& runtime_for(Device device) try {
   return *runtime;
 } catch (const Error& error) {
   fail(ErrorKind::unavailable, "{} is unavailable: {}", to_string(device), error.what());
+}
+
+}  // namespace
+
+const Program& Runtime::compile_once(const std::string& key, FunctionRef<Kernel()> make) {
+  {
+    const std::scoped_lock lock(known_mutex_);
+    if (const auto found = known_.find(key); found != known_.end()) return *found->second;
+  }
+  const Program& program = compile(make());
+  const std::scoped_lock lock(known_mutex_);
+  known_.emplace(key, &program);
+  return program;
+}
+
+void borrow_runtimes(RuntimeFinder finder) { lender = finder; }
+
+bool is_forked() { return forked; }
+
+void require_not_forked() {
+  if (!forked) return;
+  fail(ErrorKind::unavailable, "this process was forked after it opened a GPU; spawn it instead");
+}
+
+Runtime& runtime_for(Device device) {
+  return lender != nullptr ? lender(device) : own_runtime(device);
 }
 
 }  // namespace gpu

@@ -68,6 +68,11 @@ class Runtime {
 /// Opens the GPU on first use. Throws `ErrorKind::unavailable`, saying what is missing.
 Runtime& runtime_for(Device device);
 
+/// A second copy of the library in one process, such as Python's MPI module, must use the first
+/// one's devices. It passes that one's `runtime_for` here, before any other call.
+using RuntimeFinder = Runtime& (*)(Device);
+void borrow_runtimes(RuntimeFinder finder);
+
 /// Refuses a process that was forked after it opened a GPU: no driver survives that.
 void require_not_forked();
 bool is_forked();

@@ -1,4 +1,6 @@
 // Holds our declarations of the driver and of NVRTC against NVIDIA's own headers.
+#include <bit>
+
 #include <cuda.h>
 #include <gtest/gtest.h>
 #include <nvrtc.h>
@@ -53,6 +55,13 @@ TEST(CudaApi, MatchesTheToolkit) {
   EXPECT_EQ(kComputeCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   EXPECT_EQ(kComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   EXPECT_EQ(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING);
+  EXPECT_EQ(kPoolReleaseThreshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+
+  const auto pool = std::bit_cast<CUmemPoolProps>(PoolProperties{.device = 3});
+  EXPECT_EQ(pool.allocType, CU_MEM_ALLOCATION_TYPE_PINNED);
+  EXPECT_EQ(pool.handleTypes, CU_MEM_HANDLE_TYPE_NONE);
+  EXPECT_EQ(pool.location.type, CU_MEM_LOCATION_TYPE_DEVICE);
+  EXPECT_EQ(pool.location.id, 3);
 }
 
 }  // namespace

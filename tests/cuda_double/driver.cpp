@@ -148,8 +148,19 @@ Status cuEventElapsedTime(float* ms, Handle start, Handle stop) {
 Status cuMemAlloc_v2(Address* address, std::size_t bytes) {
   return in_context([&] { *address = memory::allocate(bytes); });
 }
-Status cuMemAllocAsync(Address* address, std::size_t bytes, Handle /*stream*/) {
-  return cuMemAlloc_v2(address, bytes);
+Status cuMemPoolCreate(Handle* pool, const void* /*properties*/) {
+  return in_context([&] { *pool = &counters; });  // Any address will do.
+}
+Status cuMemPoolSetAttribute(Handle pool, int attribute, void* /*value*/) {
+  return in_context(
+      [&] { expect(pool == &counters && attribute == cuda::kPoolReleaseThreshold, "bad pool"); });
+}
+Status cuMemAllocFromPoolAsync(Address* address, std::size_t bytes, Handle pool,
+                               Handle /*stream*/) {
+  return in_context([&] {
+    expect(pool == &counters, "bad pool");
+    *address = memory::allocate(bytes);
+  });
 }
 Status cuMemFree_v2(Address address) {
   return in_context([&] { memory::release(address); });

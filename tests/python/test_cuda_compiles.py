@@ -52,7 +52,7 @@ def test_every_value_stays_in_registers(job, architecture):
 
 def test_the_16_bit_product_is_written_for_tensor_cores():
     source = run(COMMAND, "info", "--kernel", "gemm-bf16", check=True).stdout
-    assert source.count("__global__") == source.count("m16n8k16.row.col.f32.bf16") == 8
+    assert source.count("__global__") == source.count("m16n8k16.row.col.f32.bf16") == 12
 
 
 def test_one_description_prints_in_both_languages():

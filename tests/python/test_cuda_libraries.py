@@ -27,8 +27,8 @@ SIDE_STREAM = 0x5000
 def counters():
     function = ctypes.CDLL(str(DOUBLE)).cuda_double_counters
     function.restype = ctypes.POINTER(ctypes.c_int64)
-    launches, _, waits, _, _, _, stream = function()[:7]
-    return types.SimpleNamespace(launches=launches, waits=waits, stream=stream)
+    launches, _, waits, _, in_use, _, stream = function()[:7]
+    return types.SimpleNamespace(launches=launches, waits=waits, in_use=in_use, stream=stream)
 
 
 class Foreign:
@@ -43,6 +43,8 @@ class Foreign:
 
     def __dlpack__(self, stream):
         self.stream = stream
+        if stream != -1 and getattr(sys.modules.get("cupy"), "ndarray", None) is Foreign:
+            twiddle._core.Event.record("cuda", SIDE_STREAM).precede(stream)  # As DLPack asks.
         return self.array.__dlpack__(stream=stream)
 
 
@@ -51,9 +53,10 @@ def cupy_stand_in(monkeypatch):
     module = types.ModuleType("cupy")
     module.ndarray = Foreign
     module.empty = lambda shape, dtype: Foreign(twiddle.DeviceArray(shape, dtype, "cuda"))
-    stream = types.SimpleNamespace(ptr=SIDE_STREAM)
+    stream = types.SimpleNamespace(ptr=SIDE_STREAM, is_capturing=lambda: False)
     module.cuda = types.SimpleNamespace(get_current_stream=lambda: stream)
     monkeypatch.setitem(sys.modules, "cupy", module)
+    return stream
 
 
 @on_the_double
@@ -150,6 +153,25 @@ def test_every_kernel_goes_on_the_librarys_stream_without_a_wait():
         assert after.launches > before.launches
         assert (after.waits, after.stream) == (before.waits, SIDE_STREAM)
         assert distance(twiddle.to_device(result, "cpu"), reference(*arrays)) < 2e-6
+
+
+@on_the_double
+def test_a_captured_function_keeps_its_tables(cupy_stand_in):
+    def bytes_in_use():
+        fft.clear_cache()
+        gc.collect()
+        with pytest.raises(MemoryError):  # Running out frees what was put aside.
+            twiddle.DeviceArray(2**40, "f", "cuda")
+        twiddle.synchronize("cuda")
+        return counters().in_use
+
+    x = Foreign(twiddle.to_device(uniform(400, "F"), "cuda"))
+    before = bytes_in_use()
+    fft.fft(x, out=x)
+    assert bytes_in_use() == before
+    cupy_stand_in.is_capturing = lambda: True
+    fft.fft(x, out=x)
+    assert bytes_in_use() > before
 
 
 @on_a_gpu

@@ -19,7 +19,7 @@ from moe_support import (
     gaussian,
     transposed,
 )
-from support import DEVICES
+from support import DEVICES, USES_DOUBLE
 from twiddle import moe
 from twiddle.integrations.transformers import register
 
@@ -49,6 +49,14 @@ def test_the_layer_at_ragged_sizes(device, kind, count, form, activation):
     y = moe.Layer(*map(form, weights), activation, device=device)(tokens, ids, probs)
     assert y.dtype == DTYPES[kind]
     assert error(y, exact_layer(tokens, *weights, ids, probs, activation)) <= 2 * LIMITS[kind]
+
+
+@pytest.mark.parametrize(("up", "down"), [(40, 1e-3), (1e-5, 3e4)])
+def test_hidden_values_need_not_fit_float16(device, up, down):
+    weights = np.full((1, 8, 16), up, "e"), np.full((1, 8, 8), down, "e")
+    choice = np.ones((1, 8), "e"), np.zeros((1, 1), int), np.ones((1, 1), "f")
+    y = moe.Layer(*weights, device=device)(*choice)
+    assert error(y, exact_layer(choice[0], *weights, *choice[1:], "silu")) <= 2 * LIMITS["f16"]
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -191,3 +199,11 @@ def test_the_plug_in_refuses_what_it_cannot_run():
     ):
         with pytest.raises(NotImplementedError, match=reason):
             model(PROMPT)
+
+
+@pytest.mark.skipif(USES_DOUBLE, reason="torch needs a real GPU")
+def test_models_on_cuda_give_the_logits_of_eager():
+    ours, eager = (make_model("qwen3_moe", name).cuda() for name in ("twiddle", "eager"))
+    with torch.inference_mode():
+        logits = [model(PROMPT.cuda()).logits for model in (ours, eager)]
+    torch.testing.assert_close(*logits, atol=1e-4, rtol=0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from twiddle import _core, _gpu_arrays
 from twiddle._arrays import Operands
-from twiddle._device_array import type_name
+from twiddle._device_array import DeviceArray, type_name
 from twiddle.fft._cache import call_for
 from twiddle.fft._call import (
     COMPLEX,
@@ -29,6 +29,8 @@ def _read(operands: Operands, x: Any) -> tuple[_core.Tensor, np.dtype[Any]]:
     source = operands.share("x", x)
     given = type_name(source)
     dtype = working_dtype({"bfloat16": "float32", "complex32": "complex64"}.get(given, given))
+    if given != dtype.name and isinstance(x, DeviceArray):
+        raise TypeError(f"x has dtype {given}; expected single or double precision")
     return source if given == dtype.name else operands.read("x", x, dtype), dtype
 
 
@@ -48,6 +50,7 @@ def run(
         return operands.finish(result)[0]
 
     call = call_for(transform, Described(source.shape, dtype), lengths, axes, norm, source.device)
+    _gpu_arrays.keep_if_captured(call.plan, x if out is None else out)
     in_parts = transform.kind in (COSINE, SINE) and dtype.kind == "c"
     in_dtype, out_dtype = (dtype, dtype) if in_parts else (call.in_dtype, call.out_dtype)
     result = operands.write(out, x, call.out_shape, out_dtype)

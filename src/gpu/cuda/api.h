@@ -2,12 +2,13 @@
 // toolkit. tests/cpp/cuda_api_test.cpp holds it against NVIDIA's headers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 namespace twiddle::gpu::cuda {
 
 using Status = int;
-using Handle = void*;  // A context, module, function, stream, event or program.
+using Handle = void*;  // A context, module, function, stream, event, pool or program.
 using Address = unsigned long long;
 
 inline constexpr Status kSuccess = 0;
@@ -17,6 +18,15 @@ inline constexpr Status kNotReady = 600;
 inline constexpr int kComputeCapabilityMajor = 75;
 inline constexpr int kComputeCapabilityMinor = 76;
 inline constexpr unsigned kEventWithoutTiming = 2;
+inline constexpr int kPoolReleaseThreshold = 4;
+
+struct PoolProperties {
+  int allocation_type = 1;  // Pinned.
+  int handle_types = 0;
+  int location_type = 1;  // A device.
+  int device;
+  std::array<std::byte, 72> unused{};
+};
 
 // X(name, result, parameters)
 #define TWIDDLE_CUDA_DRIVER_FUNCTIONS(X)                                                           \
@@ -39,10 +49,12 @@ inline constexpr unsigned kEventWithoutTiming = 2;
   X(cuLaunchKernel, Status,                                                                        \
     (Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, \
      void**))                                                                                      \
-  X(cuMemAllocAsync, Status, (Address*, std::size_t, Handle))                                      \
+  X(cuMemAllocFromPoolAsync, Status, (Address*, std::size_t, Handle, Handle))                      \
   X(cuMemAlloc_v2, Status, (Address*, std::size_t))                                                \
   X(cuMemFreeAsync, Status, (Address, Handle))                                                     \
   X(cuMemFree_v2, Status, (Address))                                                               \
+  X(cuMemPoolCreate, Status, (Handle*, const void*))                                               \
+  X(cuMemPoolSetAttribute, Status, (Handle, int, void*))                                           \
   X(cuMemcpyDtoHAsync_v2, Status, (void*, Address, std::size_t, Handle))                           \
   X(cuMemcpyHtoDAsync_v2, Status, (Address, const void*, std::size_t, Handle))                     \
   X(cuModuleGetFunction, Status, (Handle*, Handle, const char*))                                   \

@@ -16,6 +16,7 @@ namespace twiddle::gpu {
 namespace cuda {
 namespace {
 
+constexpr Index kPooledBytes = Index{512} << 20;
 constexpr Index kMostDiscardedBytes = Index{512} << 20;
 /// What the smallest allocation counts as, to bound their number.
 constexpr Index kLeastDiscardedBytes = Index{64} << 10;
@@ -145,6 +146,12 @@ class CudaRuntime final : public Runtime {
         context_{&driver_} {
     driver_.check(driver_.cuDevicePrimaryCtxRetain(&context_.handle, device_at(driver_, index)),
                   "open the device");
+    // The device's own pool gives its memory back at every wait, and must then map it again.
+    const PoolProperties properties{.device = device_at(driver_, index)};
+    std::uint64_t kept = kPooledBytes;
+    context_.call("create a memory pool", driver_.cuMemPoolCreate, &pool_, &properties);
+    context_.call("create a memory pool", driver_.cuMemPoolSetAttribute, pool_,
+                  kPoolReleaseThreshold, &kept);
   }
 
   Limits limits() const override {
@@ -173,8 +180,8 @@ class CudaRuntime final : public Runtime {
   std::shared_ptr<std::byte> allocate_temporary(Index bytes, Stream stream) override {
     Address address = 0;
     reserve(bytes, [&] {
-      return context_.attempt(driver_.cuMemAllocAsync, &address, std::max<Index>(bytes, 1),
-                              stream.handle);
+      return context_.attempt(driver_.cuMemAllocFromPoolAsync, &address, std::max<Index>(bytes, 1),
+                              pool_, stream.handle);
     });
     return {std::bit_cast<std::byte*>(address), [this, stream](const std::byte* memory) {
               context_.attempt(driver_.cuMemFreeAsync, address_of(memory), stream.handle);
@@ -249,6 +256,7 @@ class CudaRuntime final : public Runtime {
   Compiler compiler_;
   int architecture_;
   Context context_;
+  Handle pool_ = nullptr;
   std::mutex discarded_mutex_;
   std::vector<Address> discarded_;
   Index discarded_bytes_ = 0;

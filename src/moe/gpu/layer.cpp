@@ -62,8 +62,9 @@ class GpuLayer final : public detail::LayerBackend {
   struct Steps {
     Steps(const GpuLayer& layer, const Floats& tokens, Format out, Index k, Arena arena)
         : rows(tokens.layout.shape()[0] * k),
-          // If everything is of one 16-bit type, so are the hidden rows, and tensor cores may run.
-          may_round(out != Format::f32 && tokens.format == out && layer.gate_up_.format == out &&
+          // If everything is bfloat16, so are the hidden rows, which tensor cores then take.
+          // Float16 lacks the range for them.
+          may_round(out == Format::bf16 && tokens.format == out && layer.gate_up_.format == out &&
                     layer.down_.format == out &&
                     gpu::runtime_for(layer.device_).limits().has_tensor_cores),
           offsets(layer.take(arena, {layer.down_.layout.shape()[0] + 1})),
