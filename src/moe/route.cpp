@@ -113,7 +113,7 @@ class Chooser {
 }  // namespace
 
 void route(const Floats& logits, const View<std::int32_t>& ids, const View<float>& probs,
-           const Router& router, const RunOptions& options, const MaybeDevice& preference) {
+           const Router& router, const RunOptions& options, const MaybeDevice& device) {
   require_axes("logits", logits, "T, E");
   require_axes("ids", ids, "T, k");
   const Index tokens = logits.layout.shape()[0];
@@ -130,10 +130,10 @@ void route(const Floats& logits, const View<std::int32_t>& ids, const View<float
   require_output("ids", ids, {tokens, k}, {{"logits", &logits}, bias});
   require_output("probs", probs, {tokens, k}, {{"logits", &logits}, {"ids", &untyped_ids}, bias});
   const UntypedView untyped_probs = probs;
-  const Device device = device_for(
-      preference, {{"logits", &logits}, bias, {"ids", &untyped_ids}, {"probs", &untyped_probs}},
+  const Device chosen = device_for(
+      device, {{"logits", &logits}, bias, {"ids", &untyped_ids}, {"probs", &untyped_probs}},
       [&](Device gpu) { require_routable(experts, gpu); });
-  if (!device.is_cpu()) return route_on(device, logits, ids, probs, router, options);
+  if (!chosen.is_cpu()) return route_on(chosen, logits, ids, probs, router, options);
 
   const Index share = ceil_div(kScoresPerTask, experts);
   const Index tasks = ceil_div(tokens, share);

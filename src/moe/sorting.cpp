@@ -65,7 +65,7 @@ void combine(const Matrix& rows, Index live_rows, std::span<const Index> picks, 
 
 void permute(const Floats& tokens, const Integers& ids, const MutableFloats& rows,
              const View<std::int32_t>& offsets, const View<std::int32_t>& order,
-             const RunOptions& options, const MaybeDevice& preference) {
+             const RunOptions& options, const MaybeDevice& device) {
   require_axes("tokens", tokens, "T, K");
   require_axes("ids", ids, "T, k");
   require_axes("offsets", offsets, "E + 1");
@@ -86,13 +86,13 @@ void permute(const Floats& tokens, const Integers& ids, const MutableFloats& row
   require_output("offsets", offsets, offsets.shape(),
                  {{"tokens", &tokens}, {"ids", &ids}, {"rows", &rows}, {"order", &untyped_order}});
   const UntypedView untyped_offsets = offsets;
-  const Device device = device_for(preference, {{"tokens", &tokens},
-                                                {"ids", &ids},
-                                                {"rows", &rows},
-                                                {"offsets", &untyped_offsets},
-                                                {"order", &untyped_order}});
-  if (!device.is_cpu())
-    return permute_on(device, tokens, ids, rows, offsets, order, options.stream);
+  const Device chosen = device_for(device, {{"tokens", &tokens},
+                                            {"ids", &ids},
+                                            {"rows", &rows},
+                                            {"offsets", &untyped_offsets},
+                                            {"order", &untyped_order}});
+  if (!chosen.is_cpu())
+    return permute_on(chosen, tokens, ids, rows, offsets, order, options.stream);
 
   const int threads = resolve_threads(options.threads);
   const Scratch scratch(Arena::bytes<Index>(offsets.size()) + Arena::bytes<Index>(choices),
@@ -109,7 +109,7 @@ void permute(const Floats& tokens, const Integers& ids, const MutableFloats& row
 }
 
 void unpermute(const Floats& rows, const Integers& order, const Floats& probs,
-               const MutableFloats& out, const RunOptions& options, const MaybeDevice& preference) {
+               const MutableFloats& out, const RunOptions& options, const MaybeDevice& device) {
   require_axes("rows", rows, "T k, N");
   require_axes("probs", probs, "T, k");
   const Index count = probs.layout.shape()[0];
@@ -119,8 +119,8 @@ void unpermute(const Floats& rows, const Integers& order, const Floats& probs,
   require_shape("order", order, {choices}, "T k");
   require_output("out", out, {count, width},
                  {{"rows", &rows}, {"order", &order}, {"probs", &probs}});
-  const Device device = device_for(
-      preference, {{"rows", &rows}, {"order", &order}, {"probs", &probs}, {"out", &out}});
+  const Device chosen =
+      device_for(device, {{"rows", &rows}, {"order", &order}, {"probs", &probs}, {"out", &out}});
 
   const Index checked = order.device.is_cpu() ? choices : 0;
   const Scratch scratch(Arena::bytes<Index>(checked), nullptr);
@@ -132,7 +132,7 @@ void unpermute(const Floats& rows, const Integers& order, const Floats& probs,
             "order[{}] is {}; expected each of 0 to {} once", row, choice, choices - 1);
     picks[choice] = row;
   }
-  if (!device.is_cpu()) return unpermute_on(device, rows, order, probs, out, options.stream);
+  if (!chosen.is_cpu()) return unpermute_on(chosen, rows, order, probs, out, options.stream);
   combine(Matrix(rows), choices, picks, probs, 0, count, out, resolve_threads(options.threads));
 }
 
