@@ -64,6 +64,13 @@ CLI::Option* add_list(CLI::App& app, const char* name, std::vector<T>& list, con
       ->type_name("N,...");
 }
 
+void add_placement(CLI::App& app, std::string& device, int& threads) {
+  app.add_option("--device", device, "cpu, cuda[:n], webgpu[:n], auto, or a list: cuda,cpu")
+      ->check(accepted_by([](const std::string& text) { return DevicePreference(text); }));
+  app.add_option("--threads", threads, "The most CPU threads to use")
+      ->transform(between(1, kMaxThreads));
+}
+
 CLI::App* add_mel(CLI::App& app, MelOptions& options) {
   CLI::App& mel = *app.add_subcommand("mel", "Turn audio files into log-mel features");
   mel.add_option("IN", options.inputs, "WAV, FLAC, Ogg or MP3 files; - is standard input")
@@ -83,12 +90,44 @@ CLI::App* add_mel(CLI::App& app, MelOptions& options) {
       ->transform(between(1));
   mel.add_option("--pad-to", options.pad_to, "Pad or cut to this many samples (Whisper: 480000)")
       ->transform(between(1));
-  mel.add_option("--device", options.device, "cpu, cuda[:n], webgpu[:n], auto, or a list: cuda,cpu")
-      ->check(accepted_by([](const std::string& text) { return DevicePreference(text); }));
-  mel.add_option("--threads", options.threads, "The most CPU threads to use")
-      ->transform(between(1, kMaxThreads));
+  mel.add_option("--gain", options.gain, "Multiply the samples first (Kaldi's own tools: 32768)")
+      ->check(positive());
+  add_placement(mel, options.device, options.threads);
   mel.footer("Example:\n  twiddle mel speech.wav -o speech.npy --png speech.png");
   return &mel;
+}
+
+CLI::App* add_welch(CLI::App& app, WelchOptions& options) {
+  CLI::App& welch = *app.add_subcommand("welch", "Estimate a recording's power spectrum");
+  welch.add_option("IN", options.input, "A WAV, FLAC, Ogg or MP3 file; - is standard input")
+      ->required();
+  welch.add_option("--peaks", options.peaks, "List the strongest peaks, in place of every bin")
+      ->type_name("K")
+      ->transform(between(1));
+  welch.add_option("--nperseg", options.nperseg, "Samples in a segment (default: 1/8 to 1/4 s)")
+      ->transform(between(2, 1 << 26));
+  welch.add_flag("--json", options.json, "Print JSON");
+  welch.add_option("--png", options.png, "Draw the spectrum")->type_name("FILE");
+  add_placement(welch, options.device, options.threads);
+  welch.footer("Example:\n  twiddle welch hum.wav --peaks 3 --png hum.png");
+  return &welch;
+}
+
+CLI::App* add_denoise(CLI::App& app, DenoiseOptions& options) {
+  CLI::App& denoise = *app.add_subcommand("denoise", "Lessen the steady noise in a recording");
+  denoise.add_option("IN", options.input, "A WAV, FLAC, Ogg or MP3 file; - is standard input")
+      ->required();
+  denoise
+      .add_option("-o,--output", options.output,
+                  "The mono .wav or .flac file to write; - is standard output")
+      ->type_name("FILE")
+      ->required();
+  denoise
+      .add_option("--noise", options.noise,
+                  "A recording of the noise alone (default: IN's quietest frames)")
+      ->type_name("FILE");
+  denoise.footer("Example:\n  twiddle denoise talk.mp3 -o clean.wav");
+  return &denoise;
 }
 
 CLI::App* add_bench(CLI::App& app, BenchOptions& options, std::vector<std::string>& devices) {
@@ -271,12 +310,16 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   app.footer("Example:\n  twiddle mel speech.wav -o speech.npy");
   MelOptions mel;
+  WelchOptions welch;
+  DenoiseOptions denoise;
   BenchOptions bench;
   SimulateOptions simulate;
   ScalingOptions scaling;
   InfoOptions info;
   std::vector<std::string> devices = {"cpu"};
   const CLI::App* mel_command = add_mel(app, mel);
+  const CLI::App* welch_command = add_welch(app, welch);
+  const CLI::App* denoise_command = add_denoise(app, denoise);
   const CLI::App* bench_command = add_bench(app, bench, devices);
   const CLI::App* simulate_command = add_simulate(app, simulate);
   const CLI::App* scaling_command = add_scaling(app, scaling);
@@ -292,6 +335,8 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
   }
   if (app.get_subcommands().empty()) throw UsageError("a subcommand is required");
   if (mel_command->parsed()) return [mel] { return run_mel(mel); };
+  if (welch_command->parsed()) return [welch] { return run_welch(welch); };
+  if (denoise_command->parsed()) return [denoise] { return run_denoise(denoise); };
   if (simulate_command->parsed()) return [simulate] { return run_simulate(simulate); };
   if (scaling_command->parsed()) return [scaling] { return run_scaling(scaling); };
   if (bench_command->parsed()) {

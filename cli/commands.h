@@ -30,10 +30,29 @@ struct MelOptions {
   std::string preset = "whisper";
   std::optional<Index> n_mels;
   std::optional<Index> pad_to;
+  std::optional<double> gain;
   std::string device = "cpu";
   int threads = 0;
 };
 int run_mel(const MelOptions& options);
+
+struct WelchOptions {
+  std::string input;
+  std::optional<Index> nperseg;
+  std::optional<Index> peaks;
+  bool json = false;
+  std::optional<std::string> png;
+  std::string device = "cpu";
+  int threads = 0;
+};
+int run_welch(const WelchOptions& options);
+
+struct DenoiseOptions {
+  std::string input;
+  std::string output;
+  std::optional<std::string> noise;
+};
+int run_denoise(const DenoiseOptions& options);
 
 struct BenchOptions {
   measure::BenchOptions bench;

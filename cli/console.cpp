@@ -43,7 +43,7 @@ void Progress::operator()(Index done, Index total) const {
   if (total < 2 || ::isatty(STDERR_FILENO) == 0) return;
   constexpr Index kWidth = 30;
   const std::string filled(done * kWidth / total, '#');
-  std::fputs(fmt::format("\r[{:<{}}] {}/{}", filled, kWidth, done, total).c_str(), stderr);
+  std::fputs(fmt::format("\r[{:<{}}] {}%", filled, kWidth, 100 * done / total).c_str(), stderr);
   bar_is_showing = true;
 }
 

@@ -1,7 +1,9 @@
 // `twiddle info --kernel`.
 #include <map>
 
-#include "audio/gpu/kernels.h"
+#include "audio/gpu/mel_kernel.h"
+#include "audio/gpu/spectrum_kernels.h"
+#include "audio/gpu/whole_clip.h"
 #include "audio/recipe.h"
 #include "commands.h"
 #include "console.h"
@@ -43,6 +45,38 @@ Kernels log_mel(const InfoOptions& options) {
   const audio::Recipe recipe{.n_fft = options.n_fft};
   audio::validate(recipe);
   return {audio::make_log_mel_kernel(recipe, limits_of(options))};
+}
+
+/// Each preset's own kernels, whatever `--n-fft` says.
+Kernels presets(const InfoOptions& options) {
+  Kernels kernels;
+  for (const std::string& name : audio::preset_names()) {
+    const audio::Recipe recipe = audio::preset(name);
+    kernels.push_back(audio::make_log_mel_kernel(recipe, limits_of(options)));
+    if (const audio::WholeClipStep step(recipe); !step.is_nothing())
+      std::ranges::move(make_whole_clip_kernels(step), std::back_inserter(kernels));
+  }
+  return kernels;
+}
+
+template <audio::FrameOutput kOutput>
+Kernels frames(const InfoOptions& options) {
+  constexpr bool kIsWelch = kOutput == audio::FrameOutput::power;
+  require_in_range("--n-fft", options.n_fft, 1, Index{1} << 24);
+  const audio::FrameRule rule{.padding = kIsWelch ? 0 : options.n_fft / 2,
+                              .hop_length = options.n_fft / 4 + 1,
+                              .frame_length = options.n_fft,
+                              .detrend = kIsWelch ? audio::Detrend::constant : audio::Detrend::none,
+                              .window = audio::hann_window(options.n_fft)};
+  Kernels kernels = make_line_kernels(
+      make_line_schedule(frame_lines(rule, options.is_double), limits_of(options)),
+      frame_use(rule, kOutput));
+  if (kIsWelch) {
+    kernels.insert(kernels.end(), {make_trend_kernel(rule, options.is_double),
+                                   audio::make_partial_sum_kernel(options.is_double),
+                                   audio::make_total_kernel(options.is_double)});
+  }
+  return kernels;
 }
 
 /// For a square grid, with many planes if it is strided.
@@ -114,7 +148,9 @@ const std::map<std::string, Kernels (*)(const InfoOptions&)>& catalogue() {
       {"irfft", transform<Kind::real, Direction::inverse>},
       {"dct", transform<Kind::cosine>},
       {"mel", log_mel},
-      {"whole-clip", [](const InfoOptions&) { return Kernels{audio::make_whole_clip_kernel()}; }},
+      {"mel-presets", presets},
+      {"stft", frames<audio::FrameOutput::bins>},
+      {"welch", frames<audio::FrameOutput::power>},
       {"bracket", bracket<false>},
       {"real-bracket", bracket<true>},
       {"gemm-f32", products<Format::f32>},

@@ -1,12 +1,15 @@
+#include "audio/blocks.h"
 #include "audio/mel_bank.h"
 #include "audio/recipe.h"
 #include "commands.h"
 #include "console.h"
 #include "core/check.h"
+#include "feature_store.h"
 #include "io/heatmap.h"
 #include "io/npy.h"
 #include "outputs.h"
-#include "twiddle/io.h"
+#include "recording.h"
+#include "twiddle/audio/log_mel.h"
 
 namespace twiddle::cli {
 namespace {
@@ -22,6 +25,7 @@ std::vector<OptionalPath> array_paths(const MelOptions& options) {
   std::vector<OptionalPath> paths;
   for (const std::string& input : options.inputs) {
     if (input == "-") throw UsageError("standard input has no name; give -o");
+    if (input.starts_with("/dev/fd/")) throw UsageError(quote(input) + " has no name; give -o");
     paths.emplace_back(fs::path(options.out_dir.value_or("")) / fs::path(input).stem() += ".npy");
   }
   return paths;
@@ -31,6 +35,7 @@ audio::LogMel make_plan(const MelOptions& options) {
   audio::Recipe recipe = audio::preset(options.preset);
   recipe.n_mels = options.n_mels.value_or(recipe.n_mels);
   if (options.pad_to) recipe.pad_to = options.pad_to;
+  recipe.gain = options.gain.value_or(recipe.gain);
   try {
     audio::validate(recipe);
   } catch (const Error& error) {
@@ -39,10 +44,11 @@ audio::LogMel make_plan(const MelOptions& options) {
   const DevicePreference preference(options.device);
   audio::LogMel mel(recipe, preference);
   for (const std::string& warning : mel.warnings()) tell("warning: " + warning);
-  if (!preference.is_automatic() && mel.device() != preference.devices()[0]) tell(mel.placement());
+  tell_fallback(preference, mel.device(), mel.placement());
   return mel;
 }
 
+/// `features` is [bands, frames].
 std::string draw(const audio::Recipe& recipe, const View<const float>& features) {
   const double seconds = static_cast<double>(features.shape()[1] * recipe.hop_length) /
                          static_cast<double>(recipe.sample_rate);
@@ -55,29 +61,40 @@ std::string draw(const audio::Recipe& recipe, const View<const float>& features)
          fmt::format("{:.0f}", audio::band_frequency(recipe, band))});
   }
   return io::heatmap_png(features, io::linear_axis("Time (s)", 0, seconds, 12), frequency,
-                         "Log-mel");
+                         recipe.log == audio::Log::none ? "Mel power (dB)" : "Log-mel",
+                         {.is_logarithmic = recipe.log == audio::Log::none});
 }
 
-Array<float> extract(const audio::LogMel& mel, const std::string& input, int threads) {
-  const io::Audio audio = [&] {
-    const Hush hush;
-    return io::load_audio(input, mel.recipe().sample_rate);
-  }();
-  Array<float> features;
-  try {
-    require(!audio.samples.empty() || audio.warnings.empty(),
-            "it is cut short, and has no samples");
-    features = mel(audio.samples, {.threads = threads});
-  } catch (const Error& error) {
-    fail(error.kind(), "{}: {}", quote(input), error.what());
-  }
-  for (const std::string& warning : audio.warnings) tell("warning: " + warning);
+/// Streams the recording into `store`, and returns the finished features.
+View<float> extract(const audio::LogMel& mel, const std::string& input, int threads,
+                    const Recording::Stage& stage, FeatureStore& store) {
+  constexpr Index kChunkSamples = Index{1} << 20;  // Enough for many threads, or a GPU.
+  const audio::Recipe& recipe = mel.recipe();
+  Recording recording(input, recipe.sample_rate);
+  audio::MelStream stream = mel.stream();
+  audio::Blocks chunks(1, 1,
+                       std::min(kChunkSamples, kChunkSamples / recipe.n_mels * recipe.hop_length));
+  const auto push = [&](std::span<const float> chunk, Index /*count*/) {
+    recording.named([&] { store.append(stream.push(chunk, threads)); });
+  };
+  recording.read(stage, [&](auto block) { chunks.push(block, push); });
+  chunks.flush(push);
+  View<float> features;
+  recording.named([&] {
+    store.append(stream.finish(threads));
+    features = store.finish();
+    mel.normalize(features, {.threads = threads});
+  });
+  recording.tell_warnings();
   return features;
 }
 
 void convert(const audio::LogMel& mel, const std::string& input, const OptionalPath& array_path,
-             const MelOptions& options) {
-  const Array<float> features = extract(mel, input, options.threads);
+             const Recording::Stage& stage, const MelOptions& options) {
+  const audio::Recipe& recipe = mel.recipe();
+  FeatureStore store(recipe.n_mels, recipe.time_major);
+  const View<float> features = extract(mel, input, options.threads, stage, store);
+  const View<float> by_band = audio::by_band(recipe, features);
   if (std::error_code error;
       options.out_dir && !fs::create_directories(*options.out_dir, error) && error) {
     fail_io(error.value(), "create the folder", *options.out_dir);
@@ -85,7 +102,7 @@ void convert(const audio::LogMel& mel, const std::string& input, const OptionalP
   std::optional<AtomicFile> array = open_output(array_path);
   std::optional<AtomicFile> picture = open_output(options.png);
   if (array) io::write_npy(*array, features);
-  if (picture) picture->write(draw(mel.recipe(), features));
+  if (picture) picture->write(draw(recipe, by_band));
   if (array) array->commit();
   if (picture) picture->commit();
 
@@ -93,8 +110,8 @@ void convert(const audio::LogMel& mel, const std::string& input, const OptionalP
   const std::string targets =
       array_path && options.png ? fmt::format("{} and {}", quote(*array_path), quote(*options.png))
                                 : quote(array_path.value_or(options.png.value_or("")));
-  print(fmt::format("{} mels x {} frames in {}\n", features.shape()[0], features.shape()[1],
-                    targets));
+  print(
+      fmt::format("{} mels x {} frames in {}\n", by_band.shape()[0], by_band.shape()[1], targets));
 }
 
 }  // namespace
@@ -110,9 +127,8 @@ int run_mel(const MelOptions& options) {
   const Progress progress;
   int status = 0;
   for (Index i = 0; i < std::ssize(arrays); ++i) {
-    progress(i, std::ssize(arrays));
     try {
-      convert(mel, options.inputs[i], arrays[i], options);
+      convert(mel, options.inputs[i], arrays[i], {progress, i, std::ssize(arrays)}, options);
     } catch (const Error& error) {
       tell(error.what());
       status = kExitFailure;

@@ -26,14 +26,18 @@ bool is_recording(const fs::path& path) {
   static const std::set<std::string> extensions = {".aif",  ".aiff", ".au",  ".caf",
                                                    ".flac", ".m4a",  ".mp3", ".oga",
                                                    ".ogg",  ".opus", ".w64", ".wav"};
-  std::string extension = path.extension();
-  for (char& letter : extension)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   std::error_code absent;
-  return extensions.contains(extension) && fs::exists(path, absent);
+  return extensions.contains(extension_of(path)) && fs::exists(path, absent);
 }
 
 }  // namespace
+
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& letter : extension)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
 
 std::optional<AtomicFile> open_output(const OptionalPath& path) {
   if (!path) return std::nullopt;
@@ -47,18 +51,17 @@ void require_no_terminal(const std::vector<OptionalPath>& outputs) {
 }
 
 void require_distinct(const std::vector<std::string>& inputs,
-                      const std::vector<OptionalPath>& outputs) {
+                      const std::vector<OptionalPath>& outputs, bool writes_audio) {
   std::set<fs::path> read;
-  for (const std::string& input : inputs) {
-    if (input != "-") read.insert(identity(input));
-  }
+  for (const std::string& input : inputs)
+    read.insert(identity(input == "-" ? "/dev/stdin" : input));
   std::set<fs::path> written;
   for (const OptionalPath& output : outputs) {
     if (!output || *output == "/dev/null") continue;
     if (read.contains(identity(*output))) {
       throw UsageError(fmt::format("{} is an input, and would be overwritten", quote(*output)));
     }
-    if (is_recording(*output)) {
+    if (!writes_audio && is_recording(*output)) {
       throw UsageError(
           fmt::format("{} looks like a recording, and would be overwritten", quote(*output)));
     }

@@ -1,12 +1,29 @@
 # The kernels.
 add_library(twiddle STATIC
-  audio/cpu/backend.cpp
   audio/cpu/clip.cpp
-  audio/gpu/backend.cpp
-  audio/gpu/kernels.cpp
+  audio/cpu/long_stft.cpp
+  audio/cpu/mel.cpp
+  audio/cpu/overlap_add.cpp
+  audio/cpu/power.cpp
+  audio/cpu/stft.cpp
+  audio/denoise.cpp
+  audio/denoiser.cpp
+  audio/framing.cpp
+  audio/gpu/mel.cpp
+  audio/gpu/mel_kernel.cpp
+  audio/gpu/signal.cpp
+  audio/gpu/spectra.cpp
+  audio/gpu/spectrum_kernels.cpp
+  audio/gpu/whole_clip.cpp
   audio/log_mel.cpp
   audio/mel_bank.cpp
+  audio/mel_stream.cpp
+  audio/peaks.cpp
+  audio/periodograms.cpp
+  audio/presets.cpp
   audio/recipe.cpp
+  audio/stft.cpp
+  audio/welch.cpp
   core/atomic_file.cpp
   core/check.cpp
   core/device.cpp
@@ -108,7 +125,10 @@ foreach(file
   twiddle_embed(twiddle ${file})
 endforeach()
 twiddle_kernel_sources(twiddle
-  audio/cpu/kernels.cpp
+  audio/cpu/frames.cpp
+  audio/cpu/mel_kernels.cpp
+  audio/cpu/spectrum_kernels.cpp
+  audio/cpu/whole_clip.cpp
   fft/cpu/fold_kernels.cpp
   fft/cpu/kernels.cpp
   fft/cpu/signal_kernels.cpp
@@ -139,7 +159,7 @@ if(TWIDDLE_MPI AND MPI_CXX_FOUND)
 endif()
 
 # Audio and array files.
-add_library(twiddle_io STATIC io/load_audio.cpp io/npy.cpp)
+add_library(twiddle_io STATIC io/audio_stream.cpp io/audio_writer.cpp io/npy.cpp)
 add_library(twiddle::io ALIAS twiddle_io)
 target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE twiddle_internal)
 if(TWIDDLE_AUDIO_FILES)
@@ -150,7 +170,7 @@ endif()
 
 # The rest serves the command and the Python package, and is no part of the C++ API.
 if(TWIDDLE_CLI)
-  add_library(twiddle_pictures STATIC io/canvas.cpp io/heatmap.cpp)
+  add_library(twiddle_pictures STATIC io/axes.cpp io/canvas.cpp io/heatmap.cpp io/line_plot.cpp)
   target_link_libraries(twiddle_pictures PRIVATE twiddle twiddle_internal stb::stb)
 
   add_library(twiddle_simulate STATIC

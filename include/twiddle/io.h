@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,29 @@ struct Audio {
 /// Reads whatever libsndfile reads, from a file or a pipe ("-" is standard input), and averages
 /// the channels. With a `sample_rate`, resamples to it at soxr's high quality.
 Audio load_audio(const std::filesystem::path& path, std::optional<Index> sample_rate = {});
+
+/// The same samples a block at a time, for a recording of any length.
+class AudioStream {
+ public:
+  explicit AudioStream(const std::filesystem::path& path, std::optional<Index> sample_rate = {});
+  AudioStream(AudioStream&&) = default;
+  AudioStream& operator=(AudioStream&&) = default;
+
+  /// The next samples, valid until the next call. Empty at the end.
+  std::span<const float> read();
+  /// Goes back to the start, even of a pipe.
+  void rewind();
+
+  Index sample_rate() const;
+  /// The share of the file that has been read, from 0 to 1.
+  double progress() const;
+  /// Complete once `read` has reached the end.
+  std::vector<std::string> warnings() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
 
 /// Writes a dense CPU array in NumPy's format. The file appears whole or not at all.
 void save_npy(const std::filesystem::path& path, const View<const float>& array);

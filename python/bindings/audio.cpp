@@ -8,6 +8,7 @@
 
 #include "arrays.h"
 #include "core/check.h"
+#include "core/function_ref.h"
 #include "twiddle/io.h"
 
 namespace twiddle::python {
@@ -25,18 +26,46 @@ void for_each_field(AnyRecipe& recipe, const Visit& visit) {
   visit("win_length", recipe.win_length);
   visit("hop_length", recipe.hop_length);
   visit("pad_to", recipe.pad_to);
+  visit("gain", recipe.gain);
+  visit("dither", recipe.dither);
+  visit("seed", recipe.seed);
+  visit("preemphasis", recipe.preemphasis);
+  visit("center", recipe.center);
   visit("pad_mode", recipe.pad_mode);
   visit("drop_last_frame", recipe.drop_last_frame);
+  visit("remove_mean", recipe.remove_mean);
+  visit("preemphasize_frames", recipe.preemphasize_frames);
+  visit("window", recipe.window);
+  visit("periodic_window", recipe.periodic_window);
+  visit("window_power", recipe.window_power);
+  visit("center_window", recipe.center_window);
+  visit("power", recipe.power);
+  visit("power_offset", recipe.power_offset);
   visit("n_mels", recipe.n_mels);
   visit("fmin", recipe.fmin);
   visit("fmax", recipe.fmax);
   visit("htk", recipe.htk);
   visit("norm", recipe.norm);
+  visit("straight_in_mel", recipe.straight_in_mel);
+  visit("log", recipe.log);
+  visit("log_offset", recipe.log_offset);
   visit("amin", recipe.amin);
+  visit("top_db", recipe.top_db);
+  visit("standardize", recipe.standardize);
+  visit("shift", recipe.shift);
+  visit("scale", recipe.scale);
+  visit("time_major", recipe.time_major);
 }
 
 /// An enum's values in order, as librosa spells them.
-nb::tuple spellings(PadMode /*tag*/) { return nb::make_tuple("reflect", "constant"); }
+nb::tuple spellings(audio::Center /*tag*/) { return nb::make_tuple(false, true, "same"); }
+nb::tuple spellings(audio::Log /*tag*/) { return nb::make_tuple(nb::none(), "ln", "log10", "db"); }
+nb::tuple spellings(PadMode /*tag*/) {
+  return nb::make_tuple("reflect", "constant", "edge", "symmetric");
+}
+nb::tuple spellings(audio::Window /*tag*/) {
+  return nb::make_tuple("hann", "hamming", "blackman", "boxcar");
+}
 nb::tuple spellings(MelNorm /*tag*/) { return nb::make_tuple(nb::none(), "slaney"); }
 
 template <class T>
@@ -91,11 +120,49 @@ nb::tuple load_audio(const std::filesystem::path& path, std::optional<Index> rat
                         audio.warnings);
 }
 
+void run_ragged(const LogMel& mel, int threads, const std::vector<const Tensor*>& samples,
+                const std::vector<const Tensor*>& features, std::uintptr_t stream) {
+  std::vector<View<const float>> inputs;
+  std::vector<View<float>> outputs;
+  for (const Tensor* clip : samples) inputs.push_back(typed<const float>(clip->view));
+  for (const Tensor* clip : features) outputs.push_back(typed<float>(clip->view));
+  mel.run_ragged(inputs, outputs, run_options(threads, stream));
+}
+
+void normalize(const LogMel& mel, int threads, const Tensor& frames, const Tensor& out,
+               std::uintptr_t stream) {
+  require_output_layout("out", out.view.layout, frames.view.layout.shape());
+  if (!is_same_view(frames.view, out.view)) {
+    require(!may_overlap(frames.view, out.view), "out overlaps frames; expected all or none");
+    copy_untyped(frames.view, out.view, stream_of(stream));
+  }
+  mel.normalize(typed<float>(out.view), run_options(threads, stream));
+}
+
+/// Runs one step of a stream, and copies its frames to a new array.
+nb::ndarray<nb::numpy, float> frames_from(FunctionRef<View<const float>()> step) {
+  Array<float> frames;
+  {
+    const nb::gil_scoped_release unlocked;
+    frames = to_device(step(), Device::cpu());
+  }
+  const auto extent = [&](int axis) { return static_cast<std::size_t>(frames.shape()[axis]); };
+  return {frames.data(), {extent(0), extent(1)}, keep(frames)};
+}
+
 }  // namespace
 
 void bind_audio(nb::module_& module) {
   module.def("preset", [](std::string_view name) { return to_dict(audio::preset(name)); });
   module.def("load_audio", load_audio, nb::arg(), nb::arg().none());
+  nb::class_<audio::MelStream>(module, "MelStream")
+      .def("push",
+           [](audio::MelStream& self, int threads, const Tensor& chunk) {
+             return frames_from([&] { return self.push(typed<const float>(chunk.view), threads); });
+           })
+      .def("finish", [](audio::MelStream& self, int threads) {
+        return frames_from([&] { return self.finish(threads); });
+      });
   nb::class_<LogMel>(module, "LogMel")
       .def("__init__",
            [](LogMel* self, const nb::dict& fields, std::string_view device) {
@@ -112,6 +179,9 @@ void bind_audio(nb::module_& module) {
                      run_options(threads, stream));
           },
           nb::call_guard<nb::gil_scoped_release>())
+      .def("run_ragged", run_ragged, nb::call_guard<nb::gil_scoped_release>())
+      .def("normalize", normalize, nb::call_guard<nb::gil_scoped_release>())
+      .def("stream", [](const LogMel& self) { return self.stream(); })
       .def_prop_ro("device", [](const LogMel& self) { return to_string(self.device()); })
       .def_prop_ro("placement", &LogMel::placement)
       .def_prop_ro("schedule", &LogMel::schedule)

@@ -14,6 +14,7 @@ void bind_fft(nb::module_& module);
 void bind_gpu(nb::module_& module);
 void bind_measure(nb::module_& module);
 void bind_moe(nb::module_& module);
+void bind_signal(nb::module_& module);
 void bind_spectral(nb::module_& module);
 
 }  // namespace twiddle::python

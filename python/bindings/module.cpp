@@ -47,5 +47,6 @@ NB_MODULE(_core, module) {
   python::bind_gpu(module);
   python::bind_measure(module);
   python::bind_moe(module);
+  python::bind_signal(module);
   python::bind_spectral(module);
 }

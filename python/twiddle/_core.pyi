@@ -101,10 +101,20 @@ def load_audio(
 ) -> tuple[NDArray[np.float32], int, list[str]]: ...
 
 @final
+class MelStream:
+    def push(self, threads: int, chunk: Tensor, /) -> NDArray[np.float32]: ...
+    def finish(self, threads: int, /) -> NDArray[np.float32]: ...
+
+@final
 class LogMel:
     def __init__(self, recipe: dict[str, Any], device: str, /) -> None: ...
     def frames(self, length: int, /) -> int: ...
     def run(self, threads: int, samples: Tensor, features: Tensor, stream: int, /) -> None: ...
+    def run_ragged(
+        self, threads: int, samples: Sequence[Tensor], features: Sequence[Tensor], stream: int, /
+    ) -> None: ...
+    def normalize(self, threads: int, frames: Tensor, out: Tensor, stream: int, /) -> None: ...
+    def stream(self) -> MelStream: ...
     @property
     def device(self) -> str: ...
     @property
@@ -114,6 +124,64 @@ class LogMel:
     @property
     def warnings(self) -> list[str]: ...
 
+@final
+class Stft:
+    def __init__(
+        self,
+        n_fft: int,
+        hop_length: int | None,
+        win_length: int,
+        window: Sequence[float],
+        center: bool,
+        pad_mode: int,
+        is_double: bool,
+        device: str,
+        /,
+    ) -> None: ...
+    def frames(self, length: int, /) -> int: ...
+    def run(self, threads: int, samples: Tensor, spectra: Tensor, stream: int, /) -> None: ...
+
+@final
+class Istft:
+    def __init__(
+        self,
+        n_fft: int,
+        hop_length: int | None,
+        win_length: int,
+        window: Sequence[float],
+        center: bool,
+        is_double: bool,
+        /,
+    ) -> None: ...
+    def length(self, frames: int, /) -> int: ...
+    def run(self, threads: int, spectra: Tensor, samples: Tensor, /) -> None: ...
+
+@final
+class Welch:
+    def __init__(
+        self,
+        fs: float,
+        nperseg: int,
+        noverlap: int | None,
+        nfft: int | None,
+        window: Sequence[float],
+        detrend: int,
+        is_onesided: bool,
+        scaling: int,
+        average: int,
+        is_double: bool,
+        device: str,
+        /,
+    ) -> None: ...
+    def frequencies(self) -> NDArray[np.float64]: ...
+    def run(
+        self, threads: int, samples: Tensor, power: Tensor, axis: int, stream: int, /
+    ) -> None: ...
+
+def peaks(frequencies: Tensor, power: Tensor, count: int, /) -> list[tuple[float, float]]: ...
+def denoise(
+    samples: Tensor, fs: float, noise: Tensor | None, threads: int, /
+) -> NDArray[np.float32]: ...
 def time_on(device: str, work: Callable[[], object], /) -> float: ...
 def time_alternately(
     contenders: Sequence[Callable[[int], float]], iters: int, warmup: int, /

@@ -1,24 +1,19 @@
+#include "twiddle/audio/log_mel.h"
+
 #include <algorithm>
 
-#include "audio/backend.h"
-#include "core/check.h"
-#include "core/layout.h"
-#include "placement/placement.h"
-#include "twiddle/audio.h"
+#include "audio/mel_state.h"
+#include "audio/operands.h"
+#include "core/parallel.h"
+#include "core/thread_count.h"
 
 namespace twiddle::audio {
 
-struct LogMel::State {
-  Recipe recipe;
-  Placement placement;
-  std::unique_ptr<Backend> backend;
-  std::vector<std::string> warnings;
-};
-
 LogMel::LogMel(const Recipe& recipe, const DevicePreference& device) {
   validate(recipe);
-  auto state = std::make_shared<State>();
+  auto state = std::make_shared<detail::MelState>();
   state->recipe = recipe;
+  state->rule = make_frame_rule(recipe);
   const std::vector<MelFilter> bank = make_mel_bank(recipe);
   if (const auto empty = std::ranges::count_if(bank, &MelFilter::is_empty); empty > 0) {
     state->warnings.push_back(
@@ -26,8 +21,8 @@ LogMel::LogMel(const Recipe& recipe, const DevicePreference& device) {
                     empty, recipe.n_mels));
   }
   state->placement = place(device, [&](Device candidate) {
-    state->backend = candidate.is_cpu() ? make_cpu_backend(recipe, bank)
-                                        : make_gpu_backend(recipe, bank, candidate);
+    state->backend =
+        candidate.is_cpu() ? make_cpu_mel(recipe, bank) : make_gpu_mel(recipe, bank, candidate);
   });
   state_ = std::move(state);
 }
@@ -40,27 +35,62 @@ Array<float> LogMel::operator()(const View<const float>& samples, const RunOptio
 
 void LogMel::run(const View<const float>& samples, const View<float>& features,
                  const RunOptions& options) const {
-  require_output_layout("the output", features, output_shape(samples.shape()));
-  require_reachable("the input", samples.device(), device());
-  require_reachable("the output", features.device(), device());
-  require(!may_overlap(samples, features),
-          "the output overlaps the samples; expected its own memory");
-  if (features.size() > 0) state_->backend->run(samples, features, options);
+  require_operands(samples, features, output_shape(samples.shape()), device());
+  if (features.size() == 0) return;
+  state_->backend->run(samples, frame_clip(recipe(), samples.shape().back()),
+                       by_band(recipe(), features), !WholeClipStep(recipe()).is_nothing(), options);
+}
+
+void LogMel::run_ragged(std::span<const View<const float>> samples,
+                        std::span<const View<float>> features, const RunOptions& options) const {
+  require(features.size() == samples.size(), "there are {} outputs; expected {}, one for each clip",
+          features.size(), samples.size());
+  Index total = 0;
+  Index longest = 0;
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    try {
+      require_operands(samples[i], features[i], output_shape(samples[i].shape()), device());
+    } catch (const Error& error) {
+      fail(error.kind(), "samples[{}]: {}", i, error.what());
+    }
+    total += features[i].size();
+    longest = std::max(longest, features[i].size());
+  }
+  // Whole clips are shared out, unless one of them is so long that the threads had better share it.
+  const int threads = resolve_threads(options.threads);
+  const bool shares_clips =
+      device().is_cpu() && options.workspace == nullptr && total >= 2 * threads * longest;
+  RunOptions each = options;
+  if (shares_clips) each.threads = 1;
+  parallel_for(std::ssize(samples), shares_clips ? threads : 1,
+               [&](Index i, int /*slot*/) { run(samples[i], features[i], each); });
+}
+
+MelStream LogMel::stream(Index longest_chunk) const { return {state_, longest_chunk}; }
+
+void LogMel::normalize(const View<float>& features, const RunOptions& options) const {
+  const Shape batch = batch_shape("features", features.shape(), 2,
+                                  recipe().time_major ? "frames, n_mels" : "n_mels, frames");
+  const View<float> bands = by_band(recipe(), features);
+  const Index count = bands.shape().back();
+  require_output_layout("features", features, state_->shape_for(batch, count));
+  require_reachable("features", features.device(), device());
+  if (features.size() == 0 || WholeClipStep(recipe()).is_nothing()) return;
+  require(count > 1 || !recipe().standardize, "there is one frame; expected two to standardize");
+  state_->backend->normalize(bands, options);
 }
 
 Index LogMel::frames(Index length) const { return frame_clip(recipe(), length).frames; }
 
 Shape LogMel::output_shape(const Shape& samples) const {
-  require(samples.rank() > 0, "samples is a scalar; expected an array of shape [..., samples]");
-  Shape shape = samples.leading(samples.rank() - 1);
-  shape.push_back(recipe().n_mels);
-  shape.push_back(frames(samples.back()));
-  return shape;
+  const Shape batch = batch_shape("samples", samples, 1, "samples");
+  return state_->shape_for(batch, frames(samples.back()));
 }
 
 Index LogMel::workspace_bytes(const Shape& samples, int threads) const {
   if (output_shape(samples).elements() == 0) return 0;
-  return state_->backend->workspace_bytes(samples, threads);
+  return state_->backend->workspace_bytes(samples.leading(samples.rank() - 1).elements(),
+                                          frames(samples.back()), threads);
 }
 
 const Recipe& LogMel::recipe() const { return state_->recipe; }

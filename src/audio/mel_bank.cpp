@@ -30,14 +30,18 @@ MelFilter make_filter(const Recipe& recipe, Index band) {
   const double height = recipe.norm == MelNorm::slaney ? 2 / (upper - lower) : 1;
   const double bin_hz = static_cast<double>(recipe.sample_rate) / static_cast<double>(recipe.n_fft);
 
+  const auto along = [&](double hz) {
+    return recipe.straight_in_mel ? hz_to_mel(hz, recipe.htk) : hz;
+  };
+
   MelFilter filter;
   for (auto bin = static_cast<Index>(lower / bin_hz); bin <= recipe.n_fft / 2; ++bin) {
     const double hz = static_cast<double>(bin) * bin_hz;
     if (hz <= lower) continue;
     if (hz >= upper) break;
     if (filter.weights.empty()) filter.first_bin = bin;
-    filter.weights.push_back(
-        height * std::min((hz - lower) / (peak - lower), (upper - hz) / (upper - peak)));
+    const double foot = along(hz < peak ? lower : upper);
+    filter.weights.push_back(height * (along(hz) - foot) / (along(peak) - foot));
   }
   if (filter.weights.empty()) filter.weights.push_back(0);
   return filter;

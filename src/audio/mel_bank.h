@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "twiddle/audio.h"
+#include "twiddle/audio/recipe.h"
 
 namespace twiddle::audio {
 
@@ -15,8 +15,7 @@ struct MelFilter {
   bool is_empty() const { return weights.size() == 1 && weights[0] == 0; }
 };
 
-/// The recipe's `n_mels` filters: triangles that are straight in hertz, with their corners evenly
-/// spaced in mels.
+/// The recipe's `n_mels` filters: triangles with their corners evenly spaced in mels.
 std::vector<MelFilter> make_mel_bank(const Recipe& recipe);
 
 /// The frequency in hertz at which filter `band` peaks. -1 and `n_mels` give `fmin` and `fmax`.

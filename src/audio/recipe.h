@@ -1,34 +1,51 @@
-// What a recipe means: its valid range, its window and its framing.
+// What a recipe means: its valid range, its frames, its logarithm and its whole-clip step.
 #pragma once
 
-#include <vector>
-
-#include "twiddle/audio.h"
+#include "audio/framing.h"
 
 namespace twiddle::audio {
-
-/// Whisper's whole-clip step: (max(x, the clip's largest - kClipRange) + kClipShift) * kClipScale.
-inline constexpr float kClipRange = 8;
-inline constexpr float kClipShift = 4;
-inline constexpr float kClipScale = 0.25;
 
 /// Throws for the first field that is out of range.
 void validate(const Recipe& recipe);
 
 double top_frequency(const Recipe& recipe);
 
-/// `n_fft` weights: the periodic Hann window, centred among zeros.
-std::vector<double> make_window(const Recipe& recipe);
+FrameRule make_frame_rule(const Recipe& recipe);
 
-/// How one clip is cut into frames. Frame t starts at position `t * hop_length - padding`.
-struct Framing {
-  Index recorded;  ///< Positions below this hold the caller's samples.
-  Index length;    ///< Positions from `recorded` up to this hold the zeros of `pad_to`.
-  Index padding;   ///< `pad_mode` fills this many positions below 0 and from `length` on.
-  Index frames;
-};
+/// The fewest samples that a clip may have.
+Index shortest_clip(const Recipe& recipe);
 
 /// Throws if a clip of `samples` is too short, giving the shortest length.
 Framing frame_clip(const Recipe& recipe, Index samples);
+
+/// Features in the recipe's layout, seen as [..., bands, frames].
+View<float> by_band(const Recipe& recipe, const View<float>& features);
+
+/// A band's sum x becomes max(`per_octave` log2 x, `floor`), or without a log max(x, `floor`).
+struct Compression {
+  explicit Compression(const Recipe& recipe);
+
+  bool has_log;
+  double per_octave;
+  float floor;
+};
+
+/// Values are raised to `floor(the clip's largest)`, standardized, and then become `scale` x +
+/// `offset`.
+struct WholeClipStep {
+  static constexpr double kLeastDeviation = 1e-5;
+
+  explicit WholeClipStep(const Recipe& recipe);
+
+  bool is_nothing() const { return !clamps && !standardizes && scale == 1 && offset == 0; }
+  float floor(float peak) const { return peak * peak_factor - range; }
+
+  bool clamps;
+  float peak_factor = 1;
+  float range = 0;
+  bool standardizes;
+  float scale;
+  float offset;
+};
 
 }  // namespace twiddle::audio

@@ -45,14 +45,26 @@ Descriptor open_seekable_input(const std::filesystem::path& path) {
   if (::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode)) return file;
   if (S_ISDIR(status.st_mode)) fail_io(EISDIR, "open", path);
 
+  TemporaryFile spool = make_temporary_file();
+  for_each_block(file, path,
+                 [&](std::string_view block) { write_all(spool.file, block, spool.name); });
+  ::lseek(spool.file.get(), 0, SEEK_SET);
+  return std::move(spool.file);
+}
+
+TemporaryFile make_temporary_file() {
   const std::string folder = environment("TMPDIR").value_or("/tmp");
   std::string name = folder + "/twiddle-XXXXXX";
-  Descriptor spool(::mkostemp(name.data(), O_CLOEXEC));
-  if (!spool) fail_io(errno, "create a temporary file in", folder);
+  Descriptor file(::mkostemp(name.data(), O_CLOEXEC));
+  if (!file) fail_io(errno, "create a temporary file in", folder);
   ::unlink(name.c_str());
-  for_each_block(file, path, [&](std::string_view block) { write_all(spool, block, name); });
-  ::lseek(spool.get(), 0, SEEK_SET);
-  return spool;
+  return {std::move(file), name};
+}
+
+void read_from_start(const Descriptor& file, const std::filesystem::path& path,
+                     FunctionRef<void(std::string_view)> take) {
+  ::lseek(file.get(), 0, SEEK_SET);
+  for_each_block(file, path, take);
 }
 
 std::string read_file(const std::filesystem::path& path) {

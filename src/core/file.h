@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "core/function_ref.h"
+
 namespace twiddle {
 
 /// Owns a file descriptor; -1 is none.
@@ -31,6 +33,17 @@ Descriptor open_input(const std::filesystem::path& path);
 
 /// Like `open_input`, but a pipe is first copied to a nameless temporary file.
 Descriptor open_seekable_input(const std::filesystem::path& path);
+
+/// It is in TMPDIR, and its name is already gone.
+struct TemporaryFile {
+  Descriptor file;
+  std::string name;
+};
+TemporaryFile make_temporary_file();
+
+/// Passes on all of a seekable file, a block at a time. `path` is for the error message.
+void read_from_start(const Descriptor& file, const std::filesystem::path& path,
+                     FunctionRef<void(std::string_view)> take);
 
 std::string read_file(const std::filesystem::path& path);
 

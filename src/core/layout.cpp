@@ -87,6 +87,16 @@ bool is_same_view(const UntypedView& a, const UntypedView& b) {
   return a.data == b.data && a.element_bytes == b.element_bytes;
 }
 
+UntypedView with_axis_last(const UntypedView& view, int axis) {
+  Shape shape = view.layout.shape();
+  Strides strides = view.layout.strides();
+  for (; axis + 1 < shape.rank(); ++axis) {
+    std::swap(shape[axis], shape[axis + 1]);
+    std::swap(strides[axis], strides[axis + 1]);
+  }
+  return {view.data, Layout(shape, strides), view.element_bytes, view.device};
+}
+
 void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected) {
   if (layout.shape() != expected) {
     reject("{} has shape {}; expected {}", name, to_string(layout.shape()), to_string(expected));

@@ -21,6 +21,9 @@ Layout trailing(const Layout& layout, int first_axis);
 /// Part of one axis, and all of the others.
 UntypedView slice(const UntypedView& view, int axis, Range part);
 
+/// The same elements, with `axis` moved to the end.
+UntypedView with_axis_last(const UntypedView& view, int axis);
+
 /// Refuses an output whose shape is not `expected`, or whose elements may share an address.
 void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected);
 

@@ -16,6 +16,13 @@ constexpr Index kBlockValues = Index{1} << 16;
 
 AudioReader::AudioReader(const std::filesystem::path& path)
     : name_(quote(path.native())), file_(open_seekable_input(path)), block_(kBlockValues) {
+  rewind();
+}
+
+void AudioReader::rewind() {
+  samples_read_ = 0;
+  found_bad_sample_ = false;
+  warnings_.clear();
   try {
     sample_rate_ = decoder_.emplace(file_, 0).sample_rate();
   } catch (const Error& error) {

@@ -20,6 +20,9 @@ class AudioReader {
   /// The next samples, valid until the next call. Empty at the end.
   std::span<const float> read();
 
+  void rewind();
+  double progress() const { return decoder_ ? std::min(decoder_->progress(), 1.0) : 1; }
+
   /// What was wrong with the file. Complete once `read` has reached the end.
   const std::vector<std::string>& warnings() const { return warnings_; }
 

@@ -24,6 +24,11 @@ class Decoder {
   Index sample_rate() const { return info_.samplerate; }
   Index channels() const { return info_.channels; }
 
+  /// The share of the whole file that lies before the next byte to read.
+  double progress() const {
+    return static_cast<double>(start_ + position_) / static_cast<double>(start_ + length_);
+  }
+
   /// Fills `interleaved` with whole frames, and returns their number. 0 is the end.
   Index read(std::span<float> interleaved);
 

@@ -5,20 +5,10 @@
 #include <cmath>
 #include <limits>
 
-#include <fmt/core.h>
-
-#include "io/canvas.h"
-
 namespace twiddle::io {
 namespace {
 
-using Align = Canvas::Align;
-
-constexpr int kLeft = 80;
-constexpr int kTop = 44;
 constexpr int kBarWidth = 18;
-constexpr int kTickLength = 6;
-constexpr Color kInk{40, 40, 40};
 
 using Palette = std::array<Color, 5>;
 /// From near black through purple and orange to pale yellow.
@@ -73,57 +63,33 @@ std::pair<double, double> value_range(const View<const float>& values, bool is_s
   return {low, low < high ? high : low + 1};
 }
 
-/// Ticks up the left of the edge at `x`, or up its right.
-void draw_vertical_axis(Canvas& canvas, const HeatmapStyle& style, const Axis& axis, int x,
-                        bool on_left) {
-  for (const Tick& tick : axis.ticks) {
-    const int y = kTop + static_cast<int>(std::lround((1 - tick.position) * (style.height - 1)));
-    canvas.fill(on_left ? x - kTickLength : x, y, kTickLength, 1, kInk);
-    canvas.text(x + (on_left ? -2 : 2) * kTickLength, y, tick.label,
-                on_left ? Align::right : Align::left, kInk);
-  }
-  canvas.text(x + (on_left ? -70 : 60), kTop / 2 - 2, axis.title,
-              on_left ? Align::left : Align::right, kInk);
-}
-
 }  // namespace
-
-Axis linear_axis(std::string title, double low, double high, int ticks) {
-  const double rough = (high - low) / ticks;
-  const double decade = std::pow(10.0, std::floor(std::log10(rough)));
-  const double step = decade * (rough > 5 * decade ? 10 : rough > 2 * decade ? 5 : 2);
-  Axis axis{.title = std::move(title), .ticks = {}};
-  for (auto i = static_cast<Index>(std::ceil(low / step));; ++i) {
-    const double value = static_cast<double>(i) * step;
-    if (value > high) return axis;
-    axis.ticks.push_back({(value - low) / (high - low), fmt::format("{:g}", value)});
-  }
-}
 
 std::string heatmap_png(const View<const float>& values, const Axis& x, const Axis& y,
                         const std::string& value_title, const HeatmapStyle& style) {
   const Palette& palette = style.is_signed ? kSigned : kRising;
-  const int bar_left = kLeft + style.width + 20;
-  const int bottom = kTop + style.height;
-  Canvas canvas(bar_left + kBarWidth + 72, bottom + 64);
-  const auto [low, high] = value_range(values, style.is_signed);
+  const PlotArea area{style.width, style.height};
+  const int bar_left = PlotArea::kLeft + style.width + 20;
+  const int bottom = area.bottom();
+  Canvas canvas = area.make_canvas(20 + kBarWidth + 72);
+  const auto shown = [&](double value) {
+    return style.is_logarithmic ? 10 * std::log10(std::max(value, 1e-30)) : value;
+  };
+  const auto [least, most] = value_range(values, style.is_signed);
+  const double high = shown(most);
+  const double low = style.is_logarithmic ? high - 80 : least;
   for (int up = 0; up < style.height; ++up) {
     for (int right = 0; right < style.width; ++right) {
-      const double level = (pixel_value(values, style, right, up) - low) / (high - low);
-      canvas.fill(kLeft + right, bottom - 1 - up, 1, 1, shade(palette, level));
+      const double level = (shown(pixel_value(values, style, right, up)) - low) / (high - low);
+      canvas.fill(PlotArea::kLeft + right, bottom - 1 - up, 1, 1, shade(palette, level));
     }
     canvas.fill(bar_left, bottom - 1 - up, kBarWidth, 1, shade(palette, up / (style.height - 1.0)));
   }
 
-  draw_vertical_axis(canvas, style, y, kLeft, true);
-  draw_vertical_axis(canvas, style, linear_axis(value_title, low, high, 8), bar_left + kBarWidth,
-                     false);
-  for (const Tick& tick : x.ticks) {
-    const int column = kLeft + static_cast<int>(std::lround(tick.position * (style.width - 1)));
-    canvas.fill(column, bottom, 1, kTickLength, kInk);
-    canvas.text(column, bottom + 18, tick.label, Align::centre, kInk);
-  }
-  canvas.text(kLeft + style.width / 2, bottom + 44, x.title, Align::centre, kInk);
+  area.draw_vertical_axis(canvas, y, PlotArea::kLeft, true);
+  area.draw_vertical_axis(canvas, linear_axis(value_title, low, high, 8), bar_left + kBarWidth,
+                          false);
+  area.draw_bottom_axis(canvas, x);
   return canvas.to_png();
 }
 

@@ -1,30 +1,17 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "io/axes.h"
 #include "twiddle/view.h"
 
 namespace twiddle::io {
-
-struct Tick {
-  double position;  ///< From 0 at the axis's start to 1 at its end.
-  std::string label;
-};
-
-struct Axis {
-  std::string title;
-  std::vector<Tick> ticks;
-};
-
-/// An axis from `low` to `high`, with about `ticks` round numbers on it.
-Axis linear_axis(std::string title, double low, double high, int ticks);
 
 struct HeatmapStyle {
   int width = 1100;
   int height = 400;
   /// Blue below zero and red above it, on one scale.
   bool is_signed = false;
+  /// Shows values in decibels, down to 80 below the largest.
+  bool is_logarithmic = false;
 };
 
 /// A PNG of a non-empty [y, x] array with row 0 at the bottom, its axes and a colour bar. A pixel

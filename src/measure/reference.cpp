@@ -110,7 +110,7 @@ std::vector<Complex> reference_dft(std::span<const Complex> signal) {
 
 std::vector<double> reference_log_mel(const audio::Recipe& recipe, std::span<const float> samples) {
   const audio::Framing framing = audio::frame_clip(recipe, std::ssize(samples));
-  const std::vector<double> window = audio::make_window(recipe);
+  const std::vector<double> window = audio::make_frame_rule(recipe).window;
   const std::vector<audio::MelFilter> bank = audio::make_mel_bank(recipe);
   std::vector<double> features(recipe.n_mels * framing.frames);
   Dft dft(recipe.n_fft);
@@ -118,7 +118,7 @@ std::vector<double> reference_log_mel(const audio::Recipe& recipe, std::span<con
   std::vector<Complex> spectrum(recipe.n_fft);
   for (Index t = 0; t < framing.frames; ++t) {
     for (Index i = 0; i < recipe.n_fft; ++i) {
-      const Index at = std::abs(t * recipe.hop_length - framing.padding + i);
+      const Index at = std::abs(t * recipe.hop_length + framing.start + i);
       frame[i] = window[i] * samples[std::min(at, 2 * (framing.length - 1) - at)];
     }
     dft(frame.data(), spectrum.data());
@@ -129,8 +129,8 @@ std::vector<double> reference_log_mel(const audio::Recipe& recipe, std::span<con
       features[band * framing.frames + t] = std::log10(std::max(power, recipe.amin));
     }
   }
-  const double floor = std::ranges::max(features) - audio::kClipRange;
-  for (double& x : features) x = (std::max(x, floor) + audio::kClipShift) * audio::kClipScale;
+  const double floor = std::ranges::max(features) - 8;
+  for (double& x : features) x = (std::max(x, floor) + 4) / 4;
   return features;
 }
 

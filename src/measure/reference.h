@@ -13,7 +13,7 @@ namespace twiddle::measure {
 /// The forward DFT, by the textbook recursion.
 std::vector<std::complex<double>> reference_dft(std::span<const std::complex<double>> signal);
 
-/// One clip's features as [n_mels][frames], for a recipe that reflects and has no `pad_to`.
+/// One clip's features as [n_mels][frames], for Whisper's recipe at any `n_fft`.
 std::vector<double> reference_log_mel(const audio::Recipe& recipe, std::span<const float> samples);
 
 /// {phi, g} of one plane. All three are [row][x].

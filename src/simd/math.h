@@ -12,13 +12,13 @@
 TWIDDLE_KERNEL_BEGIN
 namespace twiddle::simd::inline TWIDDLE_TARGET {
 
-/// Horner's rule, with the highest power first and each coefficient multiplied by `factor`.
+/// Horner's rule, with the highest power first.
 template <std::size_t kCount>
-TWIDDLE_INLINE Pack<float> polynomial(const std::array<double, kCount>& coefficients, Pack<float> x,
-                                      double factor = 1) {
-  auto sum = Pack<float>::constant(static_cast<float>(coefficients[0] * factor));
+TWIDDLE_INLINE Pack<float> polynomial(const std::array<double, kCount>& coefficients,
+                                      Pack<float> x) {
+  auto sum = Pack<float>::constant(static_cast<float>(coefficients[0]));
   unroll<kCount - 1>([&](auto i) TWIDDLE_INLINE_LAMBDA {
-    sum = mul_add(sum, x, Pack<float>::constant(static_cast<float>(coefficients[i + 1] * factor)));
+    sum = mul_add(sum, x, Pack<float>::constant(static_cast<float>(coefficients[i + 1])));
   });
   return sum;
 }
@@ -56,30 +56,46 @@ TWIDDLE_INLINE Pack<float> normal_cdf(Pack<float> x) {
   return {hn::IfThenElse(hn::Lt(x.raw, Floats::constant(0).raw), tail.raw, (one - tail).raw)};
 }
 
-/// log10(x) for a positive normal x, within 1e-7 plus two ulps of the result. Zero and
-/// subnormals give about -38. Infinity and NaN give NaN.
-TWIDDLE_INLINE Pack<float> log10(Pack<float> x) {
+/// `per_octave` log2(x) for a positive normal x, within 3e-7 octaves plus two ulps of the result.
+/// Zero and subnormals give about -127 octaves. Infinity and NaN give NaN.
+class Logarithm {
+ public:
   using Floats = Pack<float>;
-  const Floats::Tag floats;
-  const hn::RebindToSigned<Floats::Tag> integers;
 
-  // x = 2^exponent (1 + t), with 1 + t between sqrt(1/2) and sqrt(2).
-  constexpr int kMantissaBits = 23;
-  constexpr auto kLowest = std::bit_cast<std::int32_t>(std::numbers::sqrt2_v<float> / 2);
-  const auto bits = hn::BitCast(integers, x.raw);
-  const auto exponent = hn::ShiftRight<kMantissaBits>(hn::Sub(bits, hn::Set(integers, kLowest)));
-  const auto reduced = hn::Sub(bits, hn::ShiftLeft<kMantissaBits>(exponent));
-  const Floats t = Floats{hn::BitCast(floats, reduced)} - Floats::constant(1);
+  TWIDDLE_INLINE explicit Logarithm(double per_octave)
+      : per_octave_(Floats::constant(static_cast<float>(per_octave))) {
+    unroll<kSeries.size()>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+      series_[i] = Floats::constant(static_cast<float>(kSeries[i] * per_octave));
+    });
+  }
 
-  // The minimax polynomial for log2(1 + t) / t, highest power first.
-  constexpr std::array kCoefficients = {0.170635396, -0.272698823, 0.297262672, -0.358961759,
-                                        0.480465021, -0.721375874, 1.44269973};
-  constexpr double kToLog10 = std::numbers::ln2 / std::numbers::ln10;
-  const Floats sum = polynomial(kCoefficients, t, kToLog10);
-  const Floats zero_or_nan = x - x;  // NOLINT(misc-redundant-expression)
-  const Floats octaves{hn::ConvertTo(floats, exponent)};
-  return mul_add(sum, t, mul_add(octaves, Floats::constant(kToLog10), zero_or_nan));
-}
+  TWIDDLE_INLINE Floats operator()(Floats x) const {
+    const Floats::Tag floats;
+    const hn::RebindToSigned<Floats::Tag> integers;
+
+    // x = 2^exponent (1 + t), with 1 + t between sqrt(1/2) and sqrt(2).
+    constexpr int kMantissaBits = 23;
+    constexpr auto kLowest = std::bit_cast<std::int32_t>(std::numbers::sqrt2_v<float> / 2);
+    const auto bits = hn::BitCast(integers, x.raw);
+    const auto exponent = hn::ShiftRight<kMantissaBits>(hn::Sub(bits, hn::Set(integers, kLowest)));
+    const auto reduced = hn::Sub(bits, hn::ShiftLeft<kMantissaBits>(exponent));
+    const Floats t = Floats{hn::BitCast(floats, reduced)} - Floats::constant(1);
+
+    Floats sum = series_[0];
+    unroll<kSeries.size() - 1>(
+        [&](auto i) TWIDDLE_INLINE_LAMBDA { sum = mul_add(sum, t, series_[i + 1]); });
+    const Floats octaves{hn::ConvertTo(floats, exponent)};
+    return mul_add(sum, t, mul_add(octaves, per_octave_, zero_or_nan(x)));
+  }
+
+ private:
+  /// The minimax polynomial for log2(1 + t) / t, highest power first.
+  static constexpr std::array kSeries = {0.170635396, -0.272698823, 0.297262672, -0.358961759,
+                                         0.480465021, -0.721375874, 1.44269973};
+
+  Floats per_octave_;
+  std::array<Floats, kSeries.size()> series_;
+};
 
 }  // namespace twiddle::simd::inline TWIDDLE_TARGET
 TWIDDLE_KERNEL_END

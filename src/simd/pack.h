@@ -69,6 +69,22 @@ template <class T>
 TWIDDLE_INLINE Pack<T> abs(Pack<T> a) {
   return {hn::Abs(a.raw)};
 }
+template <class T>
+TWIDDLE_INLINE Pack<T> sqrt(Pack<T> a) {
+  return {hn::Sqrt(a.raw)};
+}
+
+/// Zero for a finite value, and otherwise NaN.
+template <class T>
+TWIDDLE_INLINE Pack<T> zero_or_nan(Pack<T> a) {
+  return a - a;  // NOLINT(misc-redundant-expression)
+}
+
+/// Stores a[0], b[0], a[1], b[1] and so on.
+template <class T>
+TWIDDLE_INLINE void store_pairs(Pack<T> a, Pack<T> b, T* to) {
+  hn::StoreInterleaved2(a.raw, b.raw, typename Pack<T>::Tag(), to);
+}
 
 /// c + a b, rounded once where the instruction set can.
 template <class T>

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "audio/gpu/kernels.h"
+#include "audio/gpu/mel_kernel.h"
 #include "core/file.h"
 #include "fft/gpu/axis_ports.h"
 #include "folder.h"

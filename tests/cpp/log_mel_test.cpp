@@ -148,8 +148,7 @@ TEST_P(LogMelOn, RefusesAnOutputThatItCannotWrite) {
   std::vector<float> memory(800);
   EXPECT_TRUE(refuses([&] { mel.run(samples, {memory.data(), {10, 80}}); }, "expected (80, 10)"));
   EXPECT_TRUE(refuses([&] { mel.run(samples, {memory.data(), {80, 10}, {0, 1}}); }, "itself"));
-  EXPECT_TRUE(
-      refuses([&] { mel.run(samples, {&samples[800], {80, 10}}); }, "overlaps the samples"));
+  EXPECT_TRUE(refuses([&] { mel.run(samples, {&samples[800], {80, 10}}); }, "overlaps the input"));
   EXPECT_EQ(mel({samples.data(), {0, 1600}}).shape(), (Shape{0, 80, 10}));
 }
 

@@ -29,6 +29,11 @@ def float64_device(request):
 
 
 @pytest.fixture
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def noise():
     return np.random.default_rng(0).uniform(-1, 1, 8000).astype(np.float32)
 

@@ -26,6 +26,12 @@ def python(code, **env):
     return run(sys.executable, "-c", code, env=env)
 
 
+def assert_refused(result, status, words):
+    assert (result.returncode, result.stdout) == (status, "")
+    assert result.stderr.count("\n") == 1
+    assert words in result.stderr
+
+
 def exact_log_mel(samples, *, pad_to=None, drop_last_frame=True, amin=1e-10, **options):
     """Whisper's features in float64, through librosa."""
     samples = np.asarray(samples, np.float64)

@@ -73,6 +73,8 @@ def test_the_clip_that_is_too_short_is_named(mel, noise):
 def test_stereo_in_columns_gets_a_warning_where_padding_would_hide_it():
     with pytest.warns(TwiddleWarning, match="columns are channels"):
         LogMel(pad_to=400)(np.zeros((300, 2)))
+    with pytest.warns(TwiddleWarning, match="columns are channels"):
+        LogMel("librosa")(np.zeros((300, 2)))
 
 
 def test_the_result_is_of_the_same_library(mel, noise):
@@ -134,7 +136,7 @@ def test_out_is_refused_rather_than_copied(mel, noise):
         (np.empty((80, 51), np.float32), ValueError, r"expected \(80, 50\)"),
         (np.broadcast_to(np.float32(0), (80, 50)), ValueError, "read-only"),
         (torch.empty(50).expand(80, 50), ValueError, "overlap itself"),
-        (noise[:4000].reshape(80, 50), ValueError, "overlaps the samples"),
+        (noise[:4000].reshape(80, 50), ValueError, "overlaps the input"),
         (on_jax_cpu(np.zeros((80, 50), np.float32)), TypeError, "out is a"),
     ]:
         with pytest.raises(error, match=words):

@@ -79,6 +79,20 @@ def test_both_tools_check_the_expert_kernels(program):
     assert all(0 < row["max_err"] <= (1e-2 if "q" in row["dtype"] else 2e-6) for row in ours)
 
 
+def test_the_audio_kernels_are_checked_beside_their_peers(tmp_path):
+    report = tmp_path / "report.json"
+    arguments = ["audio", "--n-fft", "300", "--iters", "1", "--warmup", "0", "--json", str(report)]
+    assert command.main(arguments) == 0
+    rows = json.loads(report.read_text())["rows"]
+    assert {(row["kernel"], row["implementation"]) for row in rows if row["ratio"]} >= {
+        ("mel librosa", "librosa"),
+        ("mel kaldi", "kaldi_native_fbank"),
+        ("stft", "librosa"),
+        ("welch", "scipy"),
+    }
+    assert all(0 < row["max_err"] <= 2e-6 for row in rows if row["implementation"] == "twiddle")
+
+
 def test_the_expert_kernels_and_the_bracket_are_timed_on_a_gpu(gpu, monkeypatch, tmp_path):
     monkeypatch.setattr(moe_gpu, "SHAPES", {"moe": (3, 64, 40), "matmul": (1, 64, 40)})
     report = tmp_path / "report.json"

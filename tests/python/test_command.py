@@ -10,26 +10,16 @@ import pytest
 import soundfile
 from PIL import Image
 
-from support import COMMAND, ROOT, assert_close, exact_log_mel, run
+from support import COMMAND, ROOT, assert_close, assert_refused, exact_log_mel, run
 from twiddle.audio import LogMel
 
 SPEECH = ROOT / "examples/speech.flac"
 INFO = json.loads(run(COMMAND, "info", "--json").stdout)
-
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
 
 def files():
     return sorted(path.name for path in Path().iterdir())
-
-
-def assert_refused(result, status, words):
-    assert (result.returncode, result.stdout) == (status, "")
-    assert result.stderr.count("\n") == 1
-    assert words in result.stderr
 
 
 @pytest.mark.parametrize("isa", INFO["available_isas"])
@@ -149,7 +139,7 @@ def test_wrong_usage_exits_2(arguments, words):
     assert_refused(run(COMMAND, *arguments), 2, words)
 
 
-@pytest.mark.parametrize("subcommand", ["mel", "bench", "info"])
+@pytest.mark.parametrize("subcommand", ["mel", "welch", "denoise", "bench", "info"])
 def test_help_has_an_example(subcommand):
     assert (
         f"Example:\n  twiddle {subcommand}" in run(COMMAND, subcommand, "--help", check=True).stdout

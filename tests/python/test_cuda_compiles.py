@@ -24,9 +24,10 @@ JOBS = {
     "rfft": LENGTHS + OTHERS[:4],
     "irfft": LENGTHS + OTHERS[:4],
     "mel": LENGTHS,
+    **dict.fromkeys(["stft", "welch", "welch --double"], SMOOTH if EVERY else [256, 509, 2048]),
     **dict.fromkeys(["dct", "fft --strided", "fft --double", "irfft --double --strided"], FEW),
     **dict.fromkeys(["bracket --strided", "real-bracket --double"], SIDES),
-    **{job: [1] for job in ("whole-clip", "gemm-f32", "gemm-f16", "gemm-bf16", "routing", "copy")},
+    **{job: [1] for job in ("mel-presets", "gemm-f32", "gemm-f16", "gemm-bf16", "routing", "copy")},
 }
 
 

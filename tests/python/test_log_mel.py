@@ -9,15 +9,9 @@ from hypothesis import strategies as st
 from transformers import WhisperFeatureExtractor
 
 import twiddle
+from audio_support import RECORDINGS
 from support import ROOT, assert_close, exact_log_mel, run
 from twiddle.audio import LogMel, Recipe
-
-RECORDINGS = [
-    "jfk.wav",
-    "librispeech-198-209-0000.ogg",
-    "librispeech-3436-172162-0000.ogg",
-    "librispeech-5703-47212-0000.ogg",
-]
 
 
 @pytest.mark.parametrize("n_mels", [80, 128])
@@ -92,11 +86,6 @@ def test_the_whole_clip_step_ignores_nan_frames(device, speech):
     np.testing.assert_array_equal(features[:, good], mel(speech)[:, good])
 
 
-def test_empty_filters_get_a_warning():
-    with pytest.warns(twiddle.TwiddleWarning, match="4 of the 128 mel filters are empty"):
-        LogMel(n_mels=128, htk=True, norm=None)
-
-
 def test_a_recipe_is_plain_data(noise):
     assert Recipe.preset("whisper") == Recipe()
     mel = LogMel(Recipe(hop_length=80), n_mels=40)
@@ -116,7 +105,10 @@ def test_a_recipe_is_plain_data(noise):
         ({"n_mels": "80"}, TypeError, "n_mels is '80'"),
         ({"n_mels": 2**70}, TypeError, "64-bit"),
         ({"n_mels": -1}, ValueError, "n_mels is -1"),
-        ({"pad_mode": "edge"}, ValueError, "pad_mode is 'edge'"),
+        ({"pad_mode": "wrap"}, ValueError, "pad_mode is 'wrap'"),
+        ({"log": "log2"}, ValueError, "log is 'log2'"),
+        ({"power": 3}, ValueError, "power is 3"),
+        ({"dither": -1}, ValueError, "dither is -1"),
         ({"threads": 0}, ValueError, "threads is 0"),
         ({"device": "gpu"}, ValueError, 'device is "gpu"'),
         ({"device": 0}, TypeError, "device is 0"),

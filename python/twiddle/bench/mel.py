@@ -17,15 +17,15 @@ BOTH = ("cpu", "cuda")
 Floats = NDArray[np.floating[Any]]
 
 
-def _hann(n_fft: int) -> Floats:
+def hann(n_fft: int) -> Floats:
     return np.hanning(n_fft + 1)[:-1]
 
 
-def _filters(n_fft: int) -> Floats:
+def slaney_filters(n_fft: int, rate: int = RATE, bands: int = MELS) -> Floats:
     """Slaney's scale is linear up to 1 kHz, which is mel 15, and then has 27 mels per 6.4 times."""
-    mels = np.linspace(0, 15 + 27 * np.log(RATE / 2000) / np.log(6.4), MELS + 2)
+    mels = np.linspace(0, 15 + 27 * np.log(rate / 2000) / np.log(6.4), bands + 2)
     corners = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
-    hertz = np.fft.rfftfreq(n_fft, 1 / RATE)
+    hertz = np.fft.rfftfreq(n_fft, 1 / rate)
     triples = zip(corners, corners[1:], corners[2:], strict=False)
     return np.array([np.interp(hertz, c, (0, 2 / (c[2] - c[0]), 0)) for c in triples])
 
@@ -51,7 +51,9 @@ def _twiddle(clips: Floats, n_fft: int, device: str, threads: int) -> Call:
 
 
 def _numpy(clips: Floats, n_fft: int, _device: str, _threads: int) -> Call:
-    return partial(_numpy_log_mel, clips, _hann(n_fft).astype("f"), _filters(n_fft).astype("f"))
+    return partial(
+        _numpy_log_mel, clips, hann(n_fft).astype("f"), slaney_filters(n_fft).astype("f")
+    )
 
 
 def _torch(clips: Floats, n_fft: int, device: str, _threads: int, *, tuned: bool) -> Call:
@@ -59,7 +61,7 @@ def _torch(clips: Floats, n_fft: int, device: str, _threads: int, *, tuned: bool
 
     samples = torch.from_numpy(clips).to(device)
     window = torch.hann_window(n_fft, device=device)
-    filters = torch.from_numpy(_filters(n_fft)).float().to(device)
+    filters = torch.from_numpy(slaney_filters(n_fft)).float().to(device)
 
     def spectrum() -> Any:
         return torch.stft(samples, n_fft, HOP, window=window, return_complex=True)[..., :-1]
@@ -82,7 +84,7 @@ def _librosa(clips: Floats, n_fft: int, _device: str, _threads: int) -> Call:
 
     # melspectrogram would build these again in every call.
     filters = librosa.filters.mel(sr=RATE, n_fft=n_fft, n_mels=MELS)
-    window = _hann(n_fft).astype(np.float32)
+    window = hann(n_fft).astype(np.float32)
 
     def call() -> Any:
         bins = librosa.stft(clips, n_fft=n_fft, hop_length=HOP, window=window, pad_mode="reflect")
@@ -95,7 +97,7 @@ def _jax(clips: Floats, n_fft: int, device: str, _threads: int) -> Call:
     import jax
     import jax.numpy as jnp
 
-    window, filters = _hann(n_fft).astype("f"), _filters(n_fft).astype("f")
+    window, filters = hann(n_fft).astype("f"), slaney_filters(n_fft).astype("f")
     starts = HOP * np.arange((SAMPLES - n_fft % 2) // HOP)
 
     def log_mel(samples: Any) -> Any:
@@ -119,7 +121,9 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
         for batch in options.batch or [1, 16]:
             generator = np.random.default_rng(options.seed)
             clips = generator.uniform(-1, 1, (batch, SAMPLES)).astype(np.float32)
-            expected = _numpy_log_mel(clips[-1:].astype(float), _hann(n_fft), _filters(n_fft))[0]
+            expected = _numpy_log_mel(clips[-1:].astype(float), hann(n_fft), slaney_filters(n_fft))[
+                0
+            ]
             yield Case(
                 row={
                     "kernel": "mel",

@@ -4,23 +4,45 @@
 
 namespace twiddle::audio {
 
-bool Clip::is_silent_from(Index start) const {
-  const Index mirrored = pad_mode == PadMode::reflect ? framing.padding + 1 : 0;
-  return start >= framing.recorded && framing.length - mirrored >= framing.recorded;
+template <class T>
+bool Clip<T>::is_silent_from(Index start) const {
+  const Index zeros = framing.recorded + 1;  // Pre-emphasis reaches one further.
+  const Index repeated = rule.pad_mode == PadMode::constant ? 0 : rule.padding + 1;
+  return rule.dither.empty() && start >= zeros && framing.length - repeated >= zeros;
 }
 
-void Clip::copy(Index start, Index count, float* to) const {
-  const auto padding_at = [&](Index position) {
-    if (pad_mode == PadMode::reflect) {
-      position = position < 0 ? -position : std::min(position, 2 * (framing.length - 1) - position);
-    }
-    return position >= 0 && position < framing.recorded ? samples[position * stride] : 0.0F;
+template <class T>
+T Clip<T>::at(Index position) const {
+  const auto dithered = [&](Index i) {
+    const T sample = i < framing.recorded ? samples[i * stride] : 0;
+    if (rule.dither.empty()) return sample;
+    const auto [first, second] = kDitherPeriods;
+    const Index whole = framing.origin + i;
+    return sample + (rule.dither[whole % first] + rule.dither[first + whole % second]);
   };
-  const Index end = start + count;
-  Index position = start;
-  for (; position < std::min<Index>(end, 0); ++position) *to++ = padding_at(position);
-  for (; position < std::min(end, framing.recorded); ++position) *to++ = samples[position * stride];
-  for (; position < end; ++position) *to++ = padding_at(position);
+  position = source_of(position, framing.length, rule.pad_mode);
+  if (position < 0 || position >= framing.length) return 0;
+  if (rule.signal_preemphasis == 0 || position == 0) return dithered(position);
+  return dithered(position) - static_cast<T>(rule.signal_preemphasis) * dithered(position - 1);
 }
+
+template <class T>
+void Clip<T>::copy(Index start, Index count, T* to) const {
+  const Index end = start + count;
+  const Index inner_begin = std::clamp<Index>(1, start, end);
+  const Index inner_end =
+      rule.dither.empty() ? std::clamp(framing.recorded, inner_begin, end) : inner_begin;
+  for (Index i = start; i < inner_begin; ++i) *to++ = at(i);
+  if (const auto factor = static_cast<T>(rule.signal_preemphasis); factor == 0) {
+    for (Index i = inner_begin; i < inner_end; ++i) *to++ = samples[i * stride];
+  } else {
+    for (Index i = inner_begin; i < inner_end; ++i)
+      *to++ = samples[i * stride] - factor * samples[(i - 1) * stride];
+  }
+  for (Index i = inner_end; i < end; ++i) *to++ = at(i);
+}
+
+template struct Clip<float>;
+template struct Clip<double>;
 
 }  // namespace twiddle::audio

@@ -1,26 +1,32 @@
 #pragma once
 
-#include "audio/recipe.h"
+#include "audio/framing.h"
 
 namespace twiddle::audio {
 
 /// One clip in host memory, as the endless signal that frames are cut from.
+template <class T>
 struct Clip {
-  const float* samples;
-  Index stride;
+  const FrameRule& rule;
   Framing framing;
-  PadMode pad_mode;
+  const T* samples;
+  Index stride;
+
+  Index frame_start(Index frame) const { return framing.start + frame * rule.hop_length; }
 
   /// Whether positions [start, start + count) can be read in place, as `samples + start`.
   bool is_plain(Index start, Index count) const {
-    return stride == 1 && start >= 0 && start + count <= framing.recorded;
+    return stride == 1 && start >= 0 && start + count <= framing.recorded && !rule.changes_signal();
   }
 
-  /// Whether every position from `start` on is a zero of the padding.
+  /// Whether every position from `start` on is zero.
   bool is_silent_from(Index start) const;
 
-  /// Copies positions [start, start + count), with their padding, to `to`.
-  void copy(Index start, Index count, float* to) const;
+  /// Works out positions [start, start + count), with their dither, pre-emphasis and padding.
+  void copy(Index start, Index count, T* to) const;
+
+ private:
+  T at(Index position) const;
 };
 
 }  // namespace twiddle::audio

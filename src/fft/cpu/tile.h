@@ -98,18 +98,26 @@ class RealTile {
   TWIDDLE_INLINE RealTile(const RealTables<T>& tables, T* memory)
       : tables_(tables), tile_(tables.complex, memory) {}
 
-  /// Puts all the samples. `run(i)` gives one pack for each of the kLanes samples from i on, and
-  /// `single(i)` gives sample i alone, for a signal that is shorter than that.
+  /// Puts all the samples, which `single(i)` gives.
+  template <class Single>
+  TWIDDLE_INLINE void load(const Single& single) const {
+    const Index length = tables_.length;
+    if (tables_.is_paired()) {
+      for (Index j = 0; j < length / 2; ++j) tile_.put(j, {single(2 * j), single(2 * j + 1)});
+    } else {
+      for (Index j = 0; j < length; ++j) tile_.put(j, {single(j), Pack<T>::constant(0)});
+    }
+  }
+
+  /// The same, where `run(i)` gives one pack for each of the kLanes samples from i on. `single` is
+  /// for a signal that is shorter than that.
   template <class Run, class Single>
   TWIDDLE_INLINE void load(const Run& run, const Single& single) const {
     constexpr int kLanes = Pack<T>::kLanes;
     const Index length = tables_.length;
     const Pack<T> zero = Pack<T>::constant(0);
     if (kLanes == 1 || length < kLanes) {
-      for (Index j = 0; j < tables_.complex.schedule.length; ++j) {
-        tile_.put(j, tables_.is_paired() ? ComplexPack<T>{single(2 * j), single(2 * j + 1)}
-                                         : ComplexPack<T>{single(j), zero});
-      }
+      load(single);
     } else if (tables_.is_paired()) {
       for (Index next = 0; next < length; next += kLanes) {
         const Index i = std::min(next, length - kLanes);  // The last run overlaps the one before.
@@ -127,7 +135,7 @@ class RealTile {
     }
   }
 
-  /// Transforms, then calls `store(k, bin)` for every bin, in no particular order.
+  /// Transforms, then calls `store(k, bin)` once for every bin, in no particular order.
   template <class Store>
   TWIDDLE_INLINE void transform(const Store& store) const {
     const Index length = tables_.length;
@@ -144,7 +152,11 @@ class RealTile {
     };
     store_pair(0, 0);
 #pragma GCC unroll 4
-    for (Index k = 1; k <= length / 4; ++k) store_pair(k, length / 2 - k);
+    for (Index k = 1; 4 * k < length; ++k) store_pair(k, length / 2 - k);
+    if (const Index middle = length / 4; length % 4 == 0) {
+      const ComplexPack<T> bin = tile_.bin(middle);
+      store(middle, untangle(bin, bin, broadcast(untangling[middle]))[1]);
+    }
   }
 
   /// Transforms back from `bin(k)`, for k from 0 to length / 2.

@@ -85,8 +85,4 @@ def _forward(module: Any, hidden_states: Any, top_k_index: Any, top_k_weights: A
 
 
 def register() -> None:
-    """Adds "twiddle" to the implementations that `from_pretrained` accepts.
-
-    It is for inference on the CPU or CUDA. It uses torch's thread count, and copies no weights.
-    """
     their_moe.ExpertsInterface.register("twiddle", torch.compiler.disable(_forward))

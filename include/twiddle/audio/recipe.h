@@ -1,0 +1,104 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "twiddle/shape.h"
+
+namespace twiddle::audio {
+
+/// How far frames reach beyond each end of a clip: not at all, by `n_fft / 2` samples, or by
+/// `(n_fft - hop_length) / 2`, which gives one frame for each hop.
+enum class Center { no, yes, same };
+
+/// What lies beyond a clip's ends, as `numpy.pad` names it. The constant is zero.
+enum class PadMode { reflect, constant, edge, symmetric };
+
+enum class Window { hann, hamming, blackman, boxcar };
+
+/// `slaney` gives every mel filter the same area; `none` gives each a peak of one.
+enum class MelNorm { none, slaney };
+
+/// `db` is 10 log10.
+enum class Log { none, ln, log10, db };
+
+/// How samples become log-mel features, with the steps in the order that they run. Names follow
+/// librosa, and the defaults are Whisper's. Set fields by name: later releases add more.
+struct Recipe {
+  Index sample_rate = 16000;
+  Index n_fft = 400;
+  /// Default: `n_fft`.
+  std::optional<Index> win_length = std::nullopt;
+  Index hop_length = 160;
+
+  /// Cuts each clip to this many samples, or fills it with zeros, before anything else.
+  std::optional<Index> pad_to = std::nullopt;
+  /// Multiplies the samples.
+  double gain = 1;
+  /// The standard deviation of noise that is added next. It depends on `seed` and on the position
+  /// alone, so every clip gets the same.
+  double dither = 0;
+  Index seed = 0;
+  /// Takes this much of each sample from the next.
+  double preemphasis = 0;
+
+  Center center = Center::yes;
+  PadMode pad_mode = PadMode::reflect;
+  bool drop_last_frame = true;
+  /// Takes each frame's mean from it.
+  bool remove_mean = false;
+  /// Pre-emphasis comes here instead, and a frame's first sample is its own predecessor.
+  bool preemphasize_frames = false;
+
+  /// The window is periodic or else symmetric, and is raised to `window_power`.
+  Window window = Window::hann;
+  bool periodic_window = true;
+  double window_power = 1;
+  /// Whether it is centred in a frame of `n_fft` samples. If not, a frame has `win_length` samples,
+  /// and zeros follow.
+  bool center_window = true;
+
+  /// 2 gives a bin's power, and 1 gives sqrt(power + `power_offset`).
+  double power = 2;
+  double power_offset = 0;
+
+  Index n_mels = 80;
+  double fmin = 0;
+  /// In hertz, like `fmin`. Without a value, half the sample rate.
+  std::optional<double> fmax = 8000;
+  /// HTK's mel scale in place of Slaney's.
+  bool htk = false;
+  MelNorm norm = MelNorm::slaney;
+  /// Whether the triangles are straight in mels, and not in hertz.
+  bool straight_in_mel = false;
+
+  /// A band's sum x becomes log max(x + `log_offset`, `amin`).
+  Log log = Log::log10;
+  double log_offset = 0;
+  double amin = 1e-10;
+
+  /// The whole-clip step starts here, and ignores NaN frames. First, sums are raised to within
+  /// this many decibels of the clip's largest.
+  std::optional<double> top_db = 80;
+  /// Each band becomes (x - mean) / (sample standard deviation + 1e-5).
+  bool standardize = false;
+  /// Last comes (x + `shift`) `scale`.
+  double shift = 4;
+  double scale = 0.25;
+
+  /// Features are [frames, n_mels], and not [n_mels, frames].
+  bool time_major = false;
+
+  friend bool operator==(const Recipe&, const Recipe&) = default;
+};
+
+/// Whisper's recipe: 80 mels, or 128 from large-v3 on.
+Recipe whisper(Index n_mels = 80);
+
+/// The recipe of whisper, librosa, torchaudio, kaldi, nemo, hifigan or vocos. Throws for any other.
+Recipe preset(std::string_view name);
+std::vector<std::string> preset_names();
+
+}  // namespace twiddle::audio

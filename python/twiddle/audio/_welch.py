@@ -1,0 +1,135 @@
+"""Welch's power spectrum, as SciPy has it, and its peaks."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from twiddle import _core, _gpu_arrays, _host_arrays
+from twiddle._arguments import choice, flag, integer, number, thread_option
+from twiddle._arrays import Operands
+from twiddle._devices import to_device
+from twiddle._warnings import warn_caller
+from twiddle.audio import _signal
+from twiddle.audio._signal import Window
+
+_TRENDS = ("constant", "linear")
+_SHORT_TRENDS = {name[0]: name for name in _TRENDS}
+_SCALINGS = ("density", "spectrum")
+_AVERAGES = ("mean", "median")
+_MOST_POINTS = 2**30
+
+
+def welch(
+    x: Any,
+    fs: float = 1.0,
+    window: Window = "hann",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    detrend: Literal["constant", "linear", False] | Callable[[Any], Any] = "constant",
+    return_onesided: bool = True,
+    scaling: Literal["density", "spectrum"] = "density",
+    axis: int = -1,
+    average: Literal["mean", "median"] = "mean",
+    *,
+    threads: int | None = None,
+    device: str | None = None,
+) -> tuple[NDArray[np.float64], Any]:
+    """The frequencies and the power spectrum of `x`, as `scipy.signal.welch` gives them.
+
+    The frequencies are NumPy's, and the power is of `x`'s library. The work is in the precision of
+    the result, on `device`, or else where `x` is.
+    """
+    operands = Operands(x)
+    signal = _signal.read(operands, "x", x)
+    shape = signal.tensor.shape
+    if not -len(shape) <= integer("axis", axis, -(2**31)) < len(shape):
+        raise np.exceptions.AxisError(axis, len(shape))
+    axis %= len(shape)
+    if 0 in shape:
+        return np.empty(shape), operands.finish(operands.write(None, x, shape, np.dtype(float)))[0]
+
+    if nperseg is None:
+        nperseg = 256 if _signal.is_named(window) else len(window)  # type: ignore[arg-type]
+    nperseg = integer("nperseg", _whole(nperseg), 1)
+    if nperseg > shape[axis] and _signal.is_named(window):
+        warn_caller([f"nperseg is {nperseg}, but x has only {shape[axis]} samples; using those"])
+        nperseg = shape[axis]
+    if nperseg > shape[axis]:
+        raise ValueError(f"window has {nperseg} weights, but x has only {shape[axis]} samples")
+    nperseg = integer("nperseg", nperseg, 1, _MOST_POINTS)
+    noverlap = nperseg // 2 if noverlap is None else _whole(noverlap)
+    noverlap = integer("noverlap", noverlap, nperseg - _MOST_POINTS)
+    if noverlap >= nperseg:
+        raise ValueError(f"noverlap is {noverlap}; expected less than nperseg ({nperseg})")
+    nfft = nperseg if nfft is None else integer("nfft", _whole(nfft), nperseg, _MOST_POINTS)
+    if callable(detrend):
+        segments = _detrended(x, axis, nperseg, nperseg - noverlap, detrend)
+        signal = _signal.read(operands, "x", segments, is_double=signal.is_double)
+        noverlap, detrend = 0, False
+    trend = detrend and choice("detrend", _SHORT_TRENDS.get(detrend, detrend), _TRENDS)
+
+    plan = _signal.plan_for(
+        _core.Welch,
+        nfft,
+        number("fs", fs),
+        nperseg,
+        noverlap,
+        nfft,
+        _signal.weights(window, nperseg),
+        1 + _TRENDS.index(trend) if trend else 0,
+        flag("return_onesided", return_onesided) and not signal.is_complex,
+        _SCALINGS.index(choice("scaling", scaling, _SCALINGS)),
+        _AVERAGES.index(choice("average", average, _AVERAGES)),
+        signal.is_double,
+        _signal.device_for(device, signal),
+    )
+    _gpu_arrays.keep_if_captured(plan, x)
+    frequencies = plan.frequencies()
+    out_shape = (*shape[:axis], len(frequencies), *shape[axis + 1 :])
+    result = operands.write(None, x, out_shape, _signal.float_type(signal.is_double))
+    plan.run(thread_option(threads), signal.tensor, result.tensor, axis, operands.stream)
+    return frequencies, operands.finish(result)[0]
+
+
+def _whole(value: Any) -> Any:
+    """SciPy takes a length such as `fs / 2`, and rounds it down."""
+    return int(value) if isinstance(value, float | np.floating) and np.isfinite(value) else value
+
+
+def _detrended(x: Any, axis: int, length: int, hop: int, detrend: Callable[[Any], Any]) -> Any:
+    """The segments after the caller's own function, end to end."""
+    if _gpu_arrays.is_on_gpu(x):
+        raise TypeError("detrend is a function; expected 'constant', 'linear' or False on a GPU")
+    samples = np.moveaxis(_host_arrays.as_numpy("x", x), axis, -1)
+    segments = np.moveaxis(sliding_window_view(samples, length, axis=-1)[..., ::hop, :], -2, 0)
+    return np.moveaxis(np.concatenate([detrend(part.copy()) for part in segments], -1), -1, axis)
+
+
+def peaks(
+    x: Any, fs: float = 1.0, k: int = 1, **options: Any
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The frequencies and densities of the `k` strongest local maxima of `welch(x, fs, **options)`.
+
+    They are interpolated between bins, and the strongest is first. One signal gives as many as it
+    has. A batch gives NumPy arrays of [..., k], with NaN where a signal has too few.
+    """
+    k = integer("k", k, 0)
+    frequencies, power = welch(x, fs, **options)
+    power = np.moveaxis(to_device(power, "cpu").astype(float), options.get("axis", -1), -1)
+
+    def find(spectrum: NDArray[np.float64]) -> NDArray[np.float64]:
+        found = _core.peaks(_core.Tensor(frequencies), _core.Tensor(spectrum), k)
+        return np.array(found, float).reshape(-1, 2).T
+
+    if power.ndim == 1:
+        table = find(power)
+    else:
+        table = np.full((2, *power.shape[:-1], k), np.nan)
+        for index in np.ndindex(power.shape[:-1] if power.size else 0):
+            found = find(power[index])
+            table[(slice(None), *index, slice(found.shape[1]))] = found
+    return table[0], table[1]

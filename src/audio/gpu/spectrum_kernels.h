@@ -1,0 +1,37 @@
+// The kernels of the STFT and of Welch's method. A frame is a line of the FFT, of any length.
+#pragma once
+
+#include "audio/framing.h"
+#include "fft/gpu/line_kernels.h"
+
+namespace twiddle::audio {
+
+enum class FrameOutput { bins, power };
+
+fft::LineProblem frame_lines(const FrameRule& rule, bool is_double);
+
+/// Line `clip * frames + t` is frame t. The ports take the arguments of `Signal`; the arrays
+/// window, trends and out; and the scalars frames, and out's strides for a clip, a bin and a frame.
+/// `rule` must outlive the use.
+fft::Use frame_use(const FrameRule& rule, FrameOutput output);
+
+/// A line's first sample, its mean above that, and its slope.
+inline constexpr int kTrendReals = 3;
+
+/// A group finds the trend of each line, for a rule that detrends. It takes the arguments
+/// of `Signal`, the array trends, and the scalar frames.
+gpu::Kernel make_trend_kernel(const FrameRule& rule, bool is_double);
+
+inline constexpr int kSumThreads = 256;
+
+/// Adds power [clip][frame][bin] into sums [clip][part][bin], with a thread for each sum.
+/// Arrays: power, sums. Scalars: the number of sums, parts, frames, bins, and whether to start
+/// anew.
+gpu::Kernel make_partial_sum_kernel(bool is_double);
+
+/// Adds up the parts, with a thread for each bin of out.
+/// Arrays: sums, out. Scalars: the number of results, parts, n_fft, out's bins and its strides for
+/// a clip and a bin, and the two fields of `PowerScale`.
+gpu::Kernel make_total_kernel(bool is_double);
+
+}  // namespace twiddle::audio

@@ -1,0 +1,86 @@
+#include "audio/mel_state.h"
+#include "core/check.h"
+#include "core/thread_count.h"
+
+namespace twiddle::audio {
+
+/// Between calls it keeps less than the shortest clip, a frame and a hop.
+MelStream::MelStream(std::shared_ptr<const detail::MelState> plan, Index longest_chunk)
+    : plan_(std::move(plan)) {
+  require_in_range("longest_chunk", longest_chunk, 0, Index{1} << 30);
+  const FrameRule& rule = plan_->rule;
+  const Index held = 2 * rule.frame_length + std::min(2 * rule.hop_length, Index{1} << 20);
+  const Index frames = (longest_chunk + held) / rule.hop_length + 1;
+  samples_.reserve(longest_chunk + held);
+  features_.resize(frames * plan_->recipe.n_mels);
+  workspace_ = Workspace(plan_->backend->workspace_bytes(1, frames, 0), plan_->placement.device);
+}
+
+View<const float> MelStream::push(const View<const float>& chunk, int threads) {
+  require(!is_finished_, "the stream is finished; start another");
+  if (chunk.rank() != 1 || !chunk.device().is_cpu()) {
+    reject("chunk has shape {} on {}; expected one axis of samples on the cpu",
+           to_string(chunk.shape()), to_string(chunk.device()));
+  }
+  resolve_threads(threads);  // A bad count is refused before anything changes.
+  const Recipe& recipe = plan_->recipe;
+  const FrameRule& rule = plan_->rule;
+  const Index held = std::ssize(samples_);
+  const Index count =
+      std::min(chunk.size(), recipe.pad_to.value_or(kMostSamples) - dropped_ - held);
+  if (chunk.is_dense()) {
+    samples_.insert(samples_.end(), chunk.data(), chunk.data() + count);
+  } else {
+    for (Index i = 0; i < count; ++i) samples_.push_back(chunk(i));
+  }
+
+  // A frame is complete once it has all its samples, and is sure to be one of the clip's.
+  const Index total = dropped_ + held + count;
+  const Index complete = total < shortest_clip(recipe) ? 0
+                                                       : std::min(rule.frames(total - rule.padding),
+                                                                  frame_clip(recipe, total).frames);
+  const View<const float> frames = emit(complete, total, threads);
+  drop_used_samples();
+  return frames;
+}
+
+View<const float> MelStream::finish(int threads) {
+  require(!is_finished_, "the stream is finished; start another");
+  const Framing whole = frame_clip(plan_->recipe, dropped_ + std::ssize(samples_));
+  const View<const float> frames = emit(whole.frames, whole.length, threads);
+  is_finished_ = true;
+  return frames;
+}
+
+View<const float> MelStream::emit(Index end_frame, Index length, int threads) {
+  const FrameRule& rule = plan_->rule;
+  const Framing framing{.recorded = std::ssize(samples_),
+                        .length = length - dropped_,
+                        .start = next_frame_ * rule.hop_length - rule.padding - dropped_,
+                        .frames = end_frame - next_frame_,
+                        .origin = dropped_};
+  const Shape shape = plan_->shape_for({}, framing.frames);
+  if (shape.elements() > std::ssize(features_)) features_.resize(shape.elements());
+  const View<float> features(features_.data(), shape);
+  if (framing.frames == 0) return features;
+
+  const Index bytes = plan_->backend->workspace_bytes(1, framing.frames, threads);
+  if (bytes > workspace_.bytes()) workspace_ = Workspace(bytes, plan_->placement.device);
+  plan_->backend->run(samples_, framing, by_band(plan_->recipe, features), /*normalizes=*/false,
+                      {.threads = threads, .workspace = &workspace_});
+  next_frame_ = end_frame;
+  return features;
+}
+
+/// Keeps the next frame's samples, those that the end's padding may mirror, and one before them for
+/// pre-emphasis. While a frame may still reach before the start, that is all of them.
+void MelStream::drop_used_samples() {
+  const FrameRule& rule = plan_->rule;
+  const Index total = dropped_ + std::ssize(samples_);
+  const Index first_kept = std::min(next_frame_ * rule.hop_length, total - 1) - rule.padding - 1;
+  if (first_kept <= dropped_) return;
+  samples_.erase(samples_.begin(), samples_.begin() + (first_kept - dropped_));
+  dropped_ = first_kept;
+}
+
+}  // namespace twiddle::audio
