@@ -40,7 +40,7 @@ test-build:
 
 test: test-build
 	$(WITH_WGPU) ctest --test-dir build/test --output-on-failure --parallel 2
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest --numprocesses 2 --dist loadfile
 
 # Adds the slow matrices.
 test-full: test
