@@ -53,9 +53,8 @@ Spectrum estimate(Recording& recording, Index nperseg, const WelchOptions& optio
 std::string draw(const Spectrum& spectrum, std::span<const audio::Peak> peaks) {
   const double floor = std::max(std::ranges::max(spectrum.density) * 1e-16, 1e-30);
   const double top_hz = spectrum.frequencies.back();
-  std::vector<double> decibels;
-  for (const double density : spectrum.density)
-    decibels.push_back(10 * std::log10(std::max(density, floor)));
+  std::vector<double> decibels = spectrum.density;
+  for (double& value : decibels) value = 10 * std::log10(std::max(value, floor));
   std::vector<io::Tick> marks;
   for (const audio::Peak& peak : peaks)
     marks.push_back({peak.frequency / top_hz, fmt::format("{:.1f}", peak.frequency)});

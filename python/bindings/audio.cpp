@@ -124,6 +124,8 @@ void run_ragged(const LogMel& mel, int threads, const std::vector<const Tensor*>
                 const std::vector<const Tensor*>& features, std::uintptr_t stream) {
   std::vector<View<const float>> inputs;
   std::vector<View<float>> outputs;
+  inputs.reserve(samples.size());
+  outputs.reserve(features.size());
   for (const Tensor* clip : samples) inputs.push_back(typed<const float>(clip->view));
   for (const Tensor* clip : features) outputs.push_back(typed<float>(clip->view));
   mel.run_ragged(inputs, outputs, run_options(threads, stream));

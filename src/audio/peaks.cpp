@@ -25,7 +25,8 @@ std::vector<Peak> peaks(const View<const double>& frequencies, const View<const 
     const double top = power(k);
     const double before = power((k + bins - 1) % bins);
     const double after = power((k + 1) % bins);
-    if (!(top > before && top >= after)) continue;
+    const bool is_maximum = std::isfinite(top) && top > before && top >= after;
+    if (!is_maximum) continue;
     // A neighbour that holds only rounding errors says nothing about the peak's shape.
     const bool is_lone = !(std::min(before, after) > 1e-10 * top);
     const double rise = is_lone ? 1 : std::log(top / before);
@@ -35,7 +36,7 @@ std::vector<Peak> peaks(const View<const double>& frequencies, const View<const 
     found.push_back({margin == 0 ? std::remainder(hz, static_cast<double>(bins) * bin_hz) : hz,
                      top * std::exp((rise - fall) * offset / 4)});
   }
-  std::ranges::stable_sort(found, std::greater(), &Peak::density);
+  std::ranges::sort(found, {}, [](Peak peak) { return std::pair(-peak.density, peak.frequency); });
   found.resize(std::min(std::ssize(found), count));
   return found;
 }

@@ -123,7 +123,7 @@ class WholeClipKernel {
 
 /// One clip's matrix, with its closest values along the rows.
 Layout in_memory_order(const Layout& features) {
-  const Layout matrix = trailing(features, features.rank() - 2);
+  Layout matrix = trailing(features, features.rank() - 2);
   const Shape& shape = matrix.shape();
   const Strides& strides = matrix.strides();
   if (std::abs(strides[1]) <= std::abs(strides[0])) return matrix;
