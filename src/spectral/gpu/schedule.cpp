@@ -19,7 +19,14 @@ std::optional<fft::GroupSchedule> try_to_fuse(const fft::LineProblem& columns,
   if (padded > kLongestFused) return std::nullopt;
   fft::GroupSchedule group = fft::make_group_schedule(
       padded, limits, {.is_double = columns.is_double, .is_interleaved = true, .results = 2});
-  return group.is_split ? std::nullopt : std::optional(std::move(group));
+  if (group.is_split) return std::nullopt;
+  // Long butterflies leave too few registers for a waiting result and the twiddles that all three
+  // transforms share. Twice the threads halve both.
+  if (group.most_points() > 12 && (columns.is_double || group.radices[0] == 13)) {
+    group.team_threads *= 2;
+    group.teams = std::max(group.teams / 2, 1);
+  }
+  return group;
 }
 
 }  // namespace
