@@ -14,11 +14,11 @@ struct FrameTables {
       : rule(rule), fft(rule.n_fft()), window(rule.window.begin(), rule.window.end()) {}
 
   /// Scratch starts with the FFT's tile, and then has room for a frame in each lane, twice over if
-  /// frames are not plain. The rest is the kernel's own.
+  /// frames are conditioned in a copy. The rest is the kernel's own.
   Index tile_scalars(Index lanes) const { return 2 * fft.complex.slots * lanes; }
   Index scratch_scalars(Index lanes) const {
-    return tile_scalars(lanes) +
-           (rule.has_plain_frames() ? fft.length : 2 * fft.length + 1) * lanes;
+    const bool needs_copy = !rule.has_plain_frames() && !rule.only_loses_means();
+    return tile_scalars(lanes) + (needs_copy ? 2 * fft.length + 1 : fft.length) * lanes;
   }
 
   std::string schedule(Index lanes) const {
