@@ -1,4 +1,5 @@
 // The passes along y. Two neighbouring columns of a real field are one complex column's parts.
+#include "core/integer.h"
 #include "fft/gpu/chirp.h"
 #include "spectral/gpu/kernels.h"
 
@@ -107,7 +108,10 @@ class ColumnsForward final : public ColumnPorts {
 
 void record_fused_columns(const GridAxis& axis, const fft::GroupSchedule& schedule) {
   const ColumnsForward ports(axis);
-  const gpu::Floats twiddles = gpu::table("twiddles");
+  // The compiler keeps a table's entries from one transform to the next, and reads an input anew.
+  // Beside the butterflies of 11 and 13 there is no room to keep them.
+  const gpu::Floats twiddles =
+      largest_factor(schedule.length) > 7 ? gpu::input("twiddles") : gpu::table("twiddles");
   const fft::Chirp chirp{gpu::table("chirp"), axis.points};
   const Int lines = gpu::scalar("lines");
   const fft::GroupTransform group(schedule, twiddles, gpu::shared("tile", schedule.shared_reals()));
