@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/text.h"
 #include "core/thread_count.h"
+#include "learned/model.h"
 #include "twiddle/audio.h"
 #include "twiddle/system.h"
 
@@ -86,6 +87,8 @@ CLI::App* add_mel(CLI::App& app, MelOptions& options) {
   mel.add_option("--preset", options.preset, "The recipe (default: whisper)")
       ->type_name("NAME")
       ->check(CLI::IsMember(audio::preset_names()));
+  mel.add_option("--model", options.model, "A learned transform; it sets the rate, n_fft and bands")
+      ->type_name("FILE");
   mel.add_option("--n-mels", options.n_mels, "Mel bands (Whisper: 80, or 128 for large-v3)")
       ->transform(between(1));
   mel.add_option("--pad-to", options.pad_to, "Pad or cut to this many samples (Whisper: 480000)")
@@ -128,6 +131,41 @@ CLI::App* add_denoise(CLI::App& app, DenoiseOptions& options) {
       ->type_name("FILE");
   denoise.footer("Example:\n  twiddle denoise talk.mp3 -o clean.wav");
   return &denoise;
+}
+
+CLI::App* add_learn(CLI::App& app, LearnOptions& options) {
+  learned::DistillOptions& distill = options.distill;
+  CLI::App& learn = *app.add_subcommand("learn", "Prune the log-mel's FFT for audio like yours");
+  learn.add_option("AUDIO", options.inputs, "WAV, FLAC, Ogg or MP3 files; - is standard input")
+      ->required();
+  learn.add_option("-o,--output", options.output, "The model to write; - is standard output")
+      ->type_name("FILE")
+      ->required();
+  learn.add_option("--n-fft", distill.n_fft, "A power of two from 8 to 4096 (default: 512)")
+      ->transform(between(1));
+  learn
+      .add_option("--max-error", distill.max_error,
+                  "The most RMS log-mel error on held-out audio (default: 0.1, or 1 dB)")
+      ->check(positive());
+  learn.add_option("--n-mels", distill.n_mels, "Mel bands (default: 40)")->transform(between(1));
+  learn.add_option("--sample-rate", distill.sample_rate, "Resample to this first (default: 16000)")
+      ->transform(between(1));
+  learn.add_option("--html", options.html, "Plot every candidate's error against its time")
+      ->type_name("FILE");
+  learn.add_flag("--json", options.json, "Print JSON");
+  learn.add_option("--threads", distill.threads, "The most CPU threads to use")
+      ->transform(between(1, kMaxThreads));
+  learn.footer(
+      "Example:\n  twiddle learn talks/*.wav --n-fft 512 --max-error 0.1 -o talks.safetensors");
+  learn.callback([&] {
+    try {
+      learned::validate(
+          {.n_fft = distill.n_fft, .n_mels = distill.n_mels, .sample_rate = distill.sample_rate});
+    } catch (const Error& error) {
+      throw UsageError(error.what());
+    }
+  });
+  return &learn;
 }
 
 CLI::App* add_bench(CLI::App& app, BenchOptions& options, std::vector<std::string>& devices) {
@@ -312,6 +350,7 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
   MelOptions mel;
   WelchOptions welch;
   DenoiseOptions denoise;
+  LearnOptions learn;
   BenchOptions bench;
   SimulateOptions simulate;
   ScalingOptions scaling;
@@ -320,6 +359,7 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
   const CLI::App* mel_command = add_mel(app, mel);
   const CLI::App* welch_command = add_welch(app, welch);
   const CLI::App* denoise_command = add_denoise(app, denoise);
+  const CLI::App* learn_command = add_learn(app, learn);
   const CLI::App* bench_command = add_bench(app, bench, devices);
   const CLI::App* simulate_command = add_simulate(app, simulate);
   const CLI::App* scaling_command = add_scaling(app, scaling);
@@ -337,6 +377,7 @@ std::function<int()> parse_arguments(int argc, const char* const* argv) {
   if (mel_command->parsed()) return [mel] { return run_mel(mel); };
   if (welch_command->parsed()) return [welch] { return run_welch(welch); };
   if (denoise_command->parsed()) return [denoise] { return run_denoise(denoise); };
+  if (learn_command->parsed()) return [learn] { return run_learn(learn); };
   if (simulate_command->parsed()) return [simulate] { return run_simulate(simulate); };
   if (scaling_command->parsed()) return [scaling] { return run_scaling(scaling); };
   if (bench_command->parsed()) {

@@ -9,6 +9,7 @@
 
 #include "measure/bench.h"
 #include "simulate/settings.h"
+#include "twiddle/learned/distill.h"
 #include "twiddle/spectral.h"
 
 namespace twiddle::cli {
@@ -28,6 +29,7 @@ struct MelOptions {
   std::optional<std::string> out_dir;
   std::optional<std::string> png;
   std::string preset = "whisper";
+  std::optional<std::string> model;
   std::optional<Index> n_mels;
   std::optional<Index> pad_to;
   std::optional<double> gain;
@@ -53,6 +55,15 @@ struct DenoiseOptions {
   std::optional<std::string> noise;
 };
 int run_denoise(const DenoiseOptions& options);
+
+struct LearnOptions {
+  std::vector<std::string> inputs;
+  learned::DistillOptions distill;
+  std::string output;
+  std::optional<std::string> html;
+  bool json = false;
+};
+int run_learn(const LearnOptions& options);
 
 struct BenchOptions {
   measure::BenchOptions bench;

@@ -3,6 +3,7 @@
 
 #include "audio/gpu/mel_kernel.h"
 #include "audio/gpu/spectrum_kernels.h"
+#include "audio/gpu/stand_in_group.h"
 #include "audio/gpu/whole_clip.h"
 #include "audio/recipe.h"
 #include "commands.h"
@@ -12,6 +13,7 @@
 #include "gpu/copy.h"
 #include "gpu/cuda/compiler.h"
 #include "gpu/printer.h"
+#include "learned/network.h"
 #include "moe/gpu/route.h"
 #include "moe/gpu/sorting.h"
 #include "moe/gpu/variant.h"
@@ -44,7 +46,7 @@ Kernels log_mel(const InfoOptions& options) {
   fft::require_group_length(options.n_fft, "a GPU");
   const audio::Recipe recipe{.n_fft = options.n_fft};
   audio::validate(recipe);
-  return {audio::make_log_mel_kernel(recipe, limits_of(options))};
+  return {audio::make_log_mel_kernel(recipe, make_frame_rule(recipe), limits_of(options))};
 }
 
 /// Each preset's own kernels, whatever `--n-fft` says.
@@ -52,7 +54,8 @@ Kernels presets(const InfoOptions& options) {
   Kernels kernels;
   for (const std::string& name : audio::preset_names()) {
     const audio::Recipe recipe = audio::preset(name);
-    kernels.push_back(audio::make_log_mel_kernel(recipe, limits_of(options)));
+    kernels.push_back(
+        audio::make_log_mel_kernel(recipe, make_frame_rule(recipe), limits_of(options)));
     if (const audio::WholeClipStep step(recipe); !step.is_nothing())
       std::ranges::move(make_whole_clip_kernels(step), std::back_inserter(kernels));
   }
@@ -76,6 +79,25 @@ Kernels frames(const InfoOptions& options) {
                                    audio::make_partial_sum_kernel(options.is_double),
                                    audio::make_total_kernel(options.is_double)});
   }
+  return kernels;
+}
+
+/// Both paths of a model with a band, and the spectrum of one with no correction.
+Kernels network(const InfoOptions& options) {
+  const learned::Model plain({.n_fft = options.n_fft});
+  learned::Model banded(
+      {.n_fft = options.n_fft, .correction = learned::CorrectionKind::band, .radius = 8});
+  std::ranges::fill(banded.mel_correction.weights, 1);
+  const audio::Recipe recipe = frames_recipe(plain.options);
+  const audio::FrameRule rule =
+      with_stand_in(make_frame_rule(recipe), make_one_sided(banded, learned::Path::mel));
+  Kernels kernels = {audio::make_log_mel_kernel(recipe, rule, limits_of(options))};
+  const auto whole = std::make_shared<learned::Network>(
+      learned::Program(plain, learned::Path::spectrum, options.n_fft));
+  for (const auto& [frames, output] : {std::pair(rule, audio::FrameOutput::power),
+                                       {with_stand_in(rule, whole), audio::FrameOutput::bins}})
+    kernels.push_back(make_stand_in_kernel(
+        frames, output, schedule_stand_in(*frames.stand_in, limits_of(options))));
   return kernels;
 }
 
@@ -151,6 +173,7 @@ const std::map<std::string, Kernels (*)(const InfoOptions&)>& catalogue() {
       {"mel-presets", presets},
       {"stft", frames<audio::FrameOutput::bins>},
       {"welch", frames<audio::FrameOutput::power>},
+      {"learned", network},
       {"bracket", bracket<false>},
       {"real-bracket", bracket<true>},
       {"gemm-f32", products<Format::f32>},

@@ -10,6 +10,7 @@
 #include "outputs.h"
 #include "recording.h"
 #include "twiddle/audio/log_mel.h"
+#include "twiddle/learned/compiled.h"
 
 namespace twiddle::cli {
 namespace {
@@ -31,8 +32,20 @@ std::vector<OptionalPath> array_paths(const MelOptions& options) {
   return paths;
 }
 
+/// Gives the recipe the model's sizes, and returns its transform.
+audio::Transform adopt(const learned::Model& model, audio::Recipe& recipe) {
+  recipe.sample_rate = model.options.sample_rate;
+  recipe.n_fft = model.options.n_fft;
+  if (recipe.win_length > recipe.n_fft) recipe.win_length.reset();
+  recipe.n_mels = model.options.n_mels;
+  recipe.fmax.reset();
+  return learned::Compiled(model);
+}
+
 audio::LogMel make_plan(const MelOptions& options) {
   audio::Recipe recipe = audio::preset(options.preset);
+  const audio::Transform transform =
+      options.model ? adopt(io::load_model(*options.model), recipe) : audio::Transform();
   recipe.n_mels = options.n_mels.value_or(recipe.n_mels);
   if (options.pad_to) recipe.pad_to = options.pad_to;
   recipe.gain = options.gain.value_or(recipe.gain);
@@ -42,7 +55,7 @@ audio::LogMel make_plan(const MelOptions& options) {
     throw UsageError(error.what());
   }
   const DevicePreference preference(options.device);
-  audio::LogMel mel(recipe, preference);
+  audio::LogMel mel(recipe, preference, transform);
   for (const std::string& warning : mel.warnings()) tell("warning: " + warning);
   tell_fallback(preference, mel.device(), mel.placement());
   return mel;
@@ -120,7 +133,11 @@ int run_mel(const MelOptions& options) {
   const std::vector<OptionalPath> arrays = array_paths(options);
   std::vector<OptionalPath> outputs = arrays;
   outputs.push_back(options.png);
-  require_distinct(options.inputs, outputs);
+  std::vector<std::string> inputs = options.inputs;
+  if (options.model == "-" && std::ranges::count(inputs, "-") > 0)
+    throw UsageError("IN and --model would both be standard input");
+  if (options.model) inputs.push_back(*options.model);
+  require_distinct(inputs, outputs);
   require_no_terminal(outputs);
 
   const audio::LogMel mel = make_plan(options);

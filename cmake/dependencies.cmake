@@ -53,14 +53,12 @@ if(NOT fmt_FOUND)
   add_subdirectory("${fmt_SOURCE_DIR}" fmt EXCLUDE_FROM_ALL)
 endif()
 
-if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS OR TWIDDLE_BENCH)
-  find_package(nlohmann_json 3.10 CONFIG QUIET)
-  if(NOT nlohmann_json_FOUND)
-    twiddle_fetch(json nlohmann-json3-dev
-                  https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
-                  d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
-    twiddle_header_library(nlohmann_json::nlohmann_json "${json_SOURCE_DIR}/include")
-  endif()
+find_package(nlohmann_json 3.10 CONFIG QUIET)
+if(NOT nlohmann_json_FOUND)
+  twiddle_fetch(json nlohmann-json3-dev
+                https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
+                d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
+  twiddle_header_library(nlohmann_json::nlohmann_json "${json_SOURCE_DIR}/include")
 endif()
 
 if(TWIDDLE_CLI)

@@ -9,11 +9,13 @@ add_library(twiddle STATIC
   audio/denoise.cpp
   audio/denoiser.cpp
   audio/framing.cpp
+  audio/gpu/frames.cpp
   audio/gpu/mel.cpp
   audio/gpu/mel_kernel.cpp
   audio/gpu/signal.cpp
   audio/gpu/spectra.cpp
   audio/gpu/spectrum_kernels.cpp
+  audio/gpu/stand_in_group.cpp
   audio/gpu/whole_clip.cpp
   audio/log_mel.cpp
   audio/mel_bank.cpp
@@ -78,6 +80,18 @@ add_library(twiddle STATIC
   gpu/webgpu/printer.cpp
   gpu/webgpu/queue.cpp
   gpu/webgpu/runtime.cpp
+  learned/compiled.cpp
+  learned/cpu/network.cpp
+  learned/cuts.cpp
+  learned/distill.cpp
+  learned/eager.cpp
+  learned/fit.cpp
+  learned/gains.cpp
+  learned/gpu/network.cpp
+  learned/least_squares.cpp
+  learned/model.cpp
+  learned/program.cpp
+  learned/training.cpp
   moe/arguments.cpp
   moe/cpu/gemm.cpp
   moe/cpu/layer.cpp
@@ -133,6 +147,7 @@ twiddle_kernel_sources(twiddle
   fft/cpu/kernels.cpp
   fft/cpu/signal_kernels.cpp
   fft/cpu/stages.cpp
+  learned/cpu/kernels.cpp
   moe/cpu/kernels.cpp
   spectral/cpu/kernels.cpp)
 # The scheduling that helps butterflies makes these tiles spill.
@@ -158,10 +173,11 @@ if(TWIDDLE_MPI AND MPI_CXX_FOUND)
   target_link_libraries(twiddle_mpi PUBLIC twiddle MPI::MPI_CXX PRIVATE twiddle_internal)
 endif()
 
-# Audio and array files.
-add_library(twiddle_io STATIC io/audio_stream.cpp io/audio_writer.cpp io/npy.cpp)
+# Audio, array and model files.
+add_library(twiddle_io STATIC
+  io/audio_stream.cpp io/audio_writer.cpp io/model_file.cpp io/npy.cpp io/safetensors.cpp)
 add_library(twiddle::io ALIAS twiddle_io)
-target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE twiddle_internal)
+target_link_libraries(twiddle_io PUBLIC twiddle PRIVATE twiddle_internal nlohmann_json::nlohmann_json)
 if(TWIDDLE_AUDIO_FILES)
   target_sources(twiddle_io PRIVATE io/audio_reader.cpp io/decoder.cpp io/resampler.cpp)
   target_compile_definitions(twiddle_io PRIVATE TWIDDLE_AUDIO_FILES)
@@ -189,11 +205,14 @@ if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS OR TWIDDLE_BENCH)
     measure/bench.cpp
     measure/bracket_cases.cpp
     measure/chart.cpp
+    measure/distillation.cpp
     measure/fft_cases.cpp
     measure/html.cpp
+    measure/learned_cases.cpp
     measure/mel_cases.cpp
     measure/model_json.cpp
     measure/moe_cases.cpp
+    measure/plot.cpp
     measure/reference.cpp
     measure/report.cpp
     measure/roofline.cpp

@@ -5,4 +5,5 @@
 #include "twiddle/audio/log_mel.h"
 #include "twiddle/audio/recipe.h"
 #include "twiddle/audio/stft.h"
+#include "twiddle/audio/transform.h"
 #include "twiddle/audio/welch.h"

@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "twiddle/error.h"
+#include "twiddle/learned/model.h"
 #include "twiddle/view.h"
 
-/// Audio and array files. Link `twiddle::io`; the kernels do not need it.
+/// Audio, array and model files. Link `twiddle::io`; the kernels do not need it.
 namespace twiddle::io {
 
 struct Audio {
@@ -49,5 +50,10 @@ class AudioStream {
 
 /// Writes a dense CPU array in NumPy's format. The file appears whole or not at all.
 void save_npy(const std::filesystem::path& path, const View<const float>& array);
+
+/// One safetensors file, which appears whole or not at all.
+void save_model(const std::filesystem::path& path, const learned::Model& model);
+/// Throws if the file is cut short, inconsistent, or from a newer format.
+learned::Model load_model(const std::filesystem::path& path);
 
 }  // namespace twiddle::io

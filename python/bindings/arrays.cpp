@@ -112,7 +112,7 @@ void bind_arrays(nb::module_& module) {
       .def(
           "copy_to",
           [](const Tensor& self, const Tensor& to) { copy_untyped(self.view, to.view, {}); },
-          nb::call_guard<nb::gil_scoped_release>());
+          Unlocked());
 
   nb::class_<Buffer>(module, "Buffer", nb::type_slots(kBufferSlots.data()))
       .def(
@@ -120,7 +120,7 @@ void bind_arrays(nb::module_& module) {
           [](Buffer* self, Index bytes, std::string_view device) {
             new (self) Buffer(bytes, 1, Device::parse(device));
           },
-          nb::call_guard<nb::gil_scoped_release>())
+          Unlocked())
       .def_prop_ro("device", [](const Buffer& self) { return to_string(self.device()); })
       .def_prop_ro("dlpack_device",
                    [](const Buffer& self) {

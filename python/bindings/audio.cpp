@@ -9,6 +9,7 @@
 #include "arrays.h"
 #include "core/check.h"
 #include "core/function_ref.h"
+#include "transform.h"
 #include "twiddle/io.h"
 
 namespace twiddle::python {
@@ -167,10 +168,11 @@ void bind_audio(nb::module_& module) {
       });
   nb::class_<LogMel>(module, "LogMel")
       .def("__init__",
-           [](LogMel* self, const nb::dict& fields, std::string_view device) {
+           [](LogMel* self, const nb::dict& fields, std::string_view device,
+              const Transform& transform) {
              const Recipe recipe = from_dict(fields);
              const nb::gil_scoped_release unlocked;
-             new (self) LogMel(recipe, device);
+             new (self) LogMel(recipe, device, transform_of(transform));
            })
       .def("frames", &LogMel::frames)
       .def(
@@ -180,9 +182,9 @@ void bind_audio(nb::module_& module) {
             self.run(typed<const float>(samples.view), typed<float>(features.view),
                      run_options(threads, stream));
           },
-          nb::call_guard<nb::gil_scoped_release>())
-      .def("run_ragged", run_ragged, nb::call_guard<nb::gil_scoped_release>())
-      .def("normalize", normalize, nb::call_guard<nb::gil_scoped_release>())
+          Unlocked())
+      .def("run_ragged", run_ragged, Unlocked())
+      .def("normalize", normalize, Unlocked())
       .def("stream", [](const LogMel& self) { return self.stream(); })
       .def_prop_ro("device", [](const LogMel& self) { return to_string(self.device()); })
       .def_prop_ro("placement", &LogMel::placement)

@@ -48,14 +48,14 @@ void bind_fft(nb::module_& module) {
          std::uintptr_t stream) {
         fft::fit_on_device(from.view, to.view, real_bytes, conjugates, stream_of(stream));
       },
-      nb::call_guard<nb::gil_scoped_release>());
+      Unlocked());
   module.def(
       "roll_on_device",
       [](const Tensor& from, const Tensor& to, const std::vector<Index>& shifts,
          std::uintptr_t stream) {
         fft::roll_on_device(from.view, to.view, shifts, stream_of(stream));
       },
-      nb::call_guard<nb::gil_scoped_release>());
+      Unlocked());
   nb::class_<PlanState>(module, "FftPlan")
       .def(
           "__init__",
@@ -66,7 +66,7 @@ void bind_fft(nb::module_& module) {
                                   static_cast<fft::Norm>(norm), type, orthogonalize},
                                  device);
           },
-          nb::call_guard<nb::gil_scoped_release>())
+          Unlocked())
       .def("run", kRun)
       .def("run_on_host",
            [](const PlanState& self, bool forward, int threads, nb::ndarray<nb::ro> in,

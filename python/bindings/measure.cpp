@@ -40,7 +40,7 @@ void bind_measure(nb::module_& module) {
       .def_static("parse",
                   [](std::string_view json) { return measure::parse_report(json, "the report"); })
       .def("to_json", measure::to_json)
-      .def("to_text", measure::to_text)
+      .def("to_text", nb::overload_cast<const measure::Report&>(measure::to_text))
       .def("to_html", measure::to_html);
 
   nb::class_<AtomicFile>(module, "AtomicFile")

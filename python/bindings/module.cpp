@@ -45,6 +45,7 @@ NB_MODULE(_core, module) {
   python::bind_cost_models(module);
   python::bind_fft(module);
   python::bind_gpu(module);
+  python::bind_learned(module);
   python::bind_measure(module);
   python::bind_moe(module);
   python::bind_signal(module);

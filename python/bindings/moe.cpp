@@ -49,8 +49,6 @@ auto unlocked(const Work& work) {
   return work();
 }
 
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-
 void bind_packed(nb::module_& module) {
   nb::class_<Packed>(module, "Packed")
       .def(

@@ -12,7 +12,6 @@ namespace {
 using distributed::Split;
 using distributed::detail::BracketState;
 using distributed::detail::FftState;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 auto lists_of(const distributed::Box& box) {
   return std::pair(list_of(box.starts), list_of(box.extents));

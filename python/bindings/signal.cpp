@@ -7,12 +7,12 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
+#include "transform.h"
 #include "twiddle/audio.h"
 
 namespace twiddle::python {
 namespace {
 
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 using OptionalIndex = std::optional<Index>;
 
 /// A plan in the precision that Python learns late.
@@ -39,9 +39,14 @@ void bind_stft(nb::module_& module) {
           "__init__",
           [](Plan* self, Index n_fft, OptionalIndex hop_length, Index win_length,
              const std::vector<double>& window, bool center, int pad_mode, bool is_double,
-             std::string_view device) {
-            const audio::StftOptions options{n_fft,  hop_length, win_length,
-                                             window, center,     audio::PadMode{pad_mode}};
+             std::string_view device, const Transform& transform) {
+            const audio::StftOptions options{n_fft,
+                                             hop_length,
+                                             win_length,
+                                             window,
+                                             center,
+                                             audio::PadMode{pad_mode},
+                                             transform_of(transform)};
             new (self) Plan(is_double, options, DevicePreference(device));
           },
           Unlocked())
@@ -94,7 +99,7 @@ void bind_welch(nb::module_& module) {
           "__init__",
           [](Plan* self, double fs, Index nperseg, OptionalIndex noverlap, OptionalIndex nfft,
              const std::vector<double>& window, int detrend, bool is_onesided, int scaling,
-             int average, bool is_double, std::string_view device) {
+             int average, bool is_double, std::string_view device, const Transform& transform) {
             const audio::WelchOptions options{.fs = fs,
                                               .nperseg = nperseg,
                                               .noverlap = noverlap,
@@ -103,7 +108,8 @@ void bind_welch(nb::module_& module) {
                                               .detrend = audio::Detrend{detrend},
                                               .return_onesided = is_onesided,
                                               .scaling = audio::Scaling{scaling},
-                                              .average = audio::Average{average}};
+                                              .average = audio::Average{average},
+                                              .transform = transform_of(transform)};
             new (self) Plan(is_double, options, DevicePreference(device));
           },
           Unlocked())
@@ -140,13 +146,14 @@ std::vector<std::pair<double, double>> peaks(const Tensor& frequencies, const Te
 
 /// The result is flat.
 nb::ndarray<nb::numpy, float> denoise(const Tensor& samples, double fs, const Tensor* noise,
-                                      int threads) {
+                                      int threads, const Transform& transform) {
   Array<float> clean;
   {
     const nb::gil_scoped_release unlocked;
     clean = audio::denoise(
         typed<const float>(samples.view), fs,
-        noise != nullptr ? std::optional(typed<const float>(noise->view)) : std::nullopt, threads);
+        noise != nullptr ? std::optional(typed<const float>(noise->view)) : std::nullopt, threads,
+        transform_of(transform));
   }
   return to_numpy(std::span(clean.data(), clean.size()), keep(clean));
 }
@@ -158,7 +165,8 @@ void bind_signal(nb::module_& module) {
   bind_istft(module);
   bind_welch(module);
   module.def("peaks", peaks);
-  module.def("denoise", denoise, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("denoise", denoise, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg().none());
 }
 
 }  // namespace twiddle::python

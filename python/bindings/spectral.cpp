@@ -30,7 +30,7 @@ void bind_spectral(nb::module_& module) {
   module.def("check_device", [](std::string_view device) { DevicePreference{device}; });
 
   nb::class_<BracketState> plan(module, "BracketPlan");
-  plan.def(nb::init<const Problem&, std::string_view>(), nb::call_guard<nb::gil_scoped_release>());
+  plan.def(nb::init<const Problem&, std::string_view>(), Unlocked());
   bind_bracket_calls(plan, std::identity());
 }
 

@@ -1,6 +1,6 @@
 """Fused compute kernels."""
 
-from twiddle import _core, audio, distributed, fft, moe, spectral
+from twiddle import _core, audio, distributed, fft, learned, moe, spectral
 from twiddle._device_array import DeviceArray
 from twiddle._devices import devices, synchronize, to_device
 from twiddle._threads import get_threads, set_threads
@@ -16,6 +16,7 @@ __all__ = [
     "distributed",
     "fft",
     "get_threads",
+    "learned",
     "moe",
     "set_threads",
     "spectral",

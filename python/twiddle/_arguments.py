@@ -1,6 +1,7 @@
 """Checks of scalar arguments, so that errors name the argument and not a C++ signature."""
 
 import operator
+import os
 from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
@@ -63,6 +64,13 @@ def choice(name: str, value: str, choices: tuple[str, ...]) -> str:
     if text(name, value) not in choices:
         raise ValueError(f"{name} is {value!r}; expected one of: {', '.join(choices)}")
     return value
+
+
+def file_name(path: str | bytes | os.PathLike[Any]) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise ValueError(f"path is {path!r}; expected no null character")
+    return name
 
 
 def thread_option(threads: int | None) -> int:

@@ -25,9 +25,17 @@ class MelBackend {
   virtual std::string schedule() const = 0;
 };
 
-std::unique_ptr<MelBackend> make_cpu_mel(const Recipe& recipe, const std::vector<MelFilter>& bank);
-std::unique_ptr<MelBackend> make_gpu_mel(const Recipe& recipe, const std::vector<MelFilter>& bank,
-                                         Device device);
+std::unique_ptr<MelBackend> make_cpu_mel(const Recipe& recipe, const FrameRule& rule,
+                                         const std::vector<MelFilter>& bank);
+std::unique_ptr<MelBackend> make_gpu_mel(const Recipe& recipe, const FrameRule& rule,
+                                         const std::vector<MelFilter>& bank, Device device);
+
+inline std::unique_ptr<MelBackend> make_mel_backend(const Recipe& recipe, const FrameRule& rule,
+                                                    const std::vector<MelFilter>& bank,
+                                                    Device device) {
+  return device.is_cpu() ? make_cpu_mel(recipe, rule, bank)
+                         : make_gpu_mel(recipe, rule, bank, device);
+}
 
 /// How the power of a real signal's bins, summed over frames, becomes a spectrum.
 struct PowerScale {

@@ -28,7 +28,8 @@ void for_each_chunk(const View<const float>& clips, Index clip, Denoiser::Sink t
 }  // namespace
 
 Array<float> denoise(const View<const float>& samples, double fs,
-                     const std::optional<View<const float>>& noise, int threads) {
+                     const std::optional<View<const float>>& noise, int threads,
+                     const Transform& transform) {
   const Shape batch = batch_shape("samples", samples.shape(), 1, "samples");
   require_reachable("samples", samples.device(), Device::cpu());
   if (noise) {
@@ -40,9 +41,9 @@ Array<float> denoise(const View<const float>& samples, double fs,
   }
   Array<float> result(samples.shape());
   parallel_for(batch.elements(), resolve_threads(threads), [&](Index clip, int /*slot*/) {
-    NoiseSurvey survey(fs);
+    NoiseSurvey survey(fs, transform);
     for_each_chunk(noise.value_or(samples), clip, [&](auto chunk) { survey.push(chunk); });
-    Denoiser denoiser(fs, noise ? survey.mean_of_noise() : survey.mean_of_pauses());
+    Denoiser denoiser(fs, noise ? survey.mean_of_noise() : survey.mean_of_pauses(), transform);
     float* next = result.data() + clip * samples.shape().back();
     const auto keep = [&](std::span<const float> clean) {
       next = std::ranges::copy(clean, next).out;

@@ -18,10 +18,12 @@ constexpr float kMemory = 0.93F;
 /// A floor under the signal-to-noise ratio, which leaves hiss to mask any stray tones.
 constexpr float kLeastRatio = 0.02F;
 
-StftOptions frames_at(double fs) {
+StftOptions frames_at(double fs, const Transform& transform) {
   require(fs >= 1 && fs <= 1e9, "fs is {}; expected a rate from 1 to 1e9", fs);
   const auto samples = static_cast<std::uint64_t>(std::ceil(fs * kShortestFrameSeconds));
-  return {.n_fft = std::clamp<Index>(std::bit_ceil(samples), 64, 8192), .center = false};
+  return {.n_fft = std::clamp<Index>(std::bit_ceil(samples), 64, 8192),
+          .center = false,
+          .transform = transform};
 }
 
 long level_of(double energy) { return std::lround(kLevelsPerDecibel * 10 * std::log10(energy)); }
@@ -30,8 +32,8 @@ float power_of(Bin bin) { return bin.real() * bin.real() + bin.imag() * bin.imag
 
 }  // namespace
 
-SpectrumBlocks::SpectrumBlocks(double fs)
-    : options_(frames_at(fs)),
+SpectrumBlocks::SpectrumBlocks(double fs, const Transform& transform)
+    : options_(frames_at(fs, transform)),
       stft_(options_),
       blocks_(n_fft(), hop_length(), kBlockFrames),
       spectra_(kBlockFrames * bins()) {}
@@ -131,8 +133,8 @@ std::vector<float> NoiseSurvey::mean_of_quietest(double share) const {
 }
 
 /// Zeros before the signal give its first samples all their frames.
-Denoiser::Denoiser(double fs, std::vector<float> noise_power)
-    : spectra_(fs),
+Denoiser::Denoiser(double fs, std::vector<float> noise_power, const Transform& transform)
+    : spectra_(fs, transform),
       istft_(spectra_.options()),
       noise_power_(std::move(noise_power)),
       clean_power_(spectra_.bins()) {

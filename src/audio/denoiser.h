@@ -17,7 +17,7 @@ class SpectrumBlocks {
   using Bin = std::complex<float>;
   using Take = FunctionRef<void(std::span<const Bin> frames_by_bins)>;
 
-  explicit SpectrumBlocks(double fs);
+  SpectrumBlocks(double fs, const Transform& transform);
 
   void push(std::span<const float> chunk, Take take);
   void flush(Take take);
@@ -39,7 +39,7 @@ class SpectrumBlocks {
 /// Sums the power of frames by their loudness, so that the quietest can be had at the end.
 class NoiseSurvey {
  public:
-  explicit NoiseSurvey(double fs) : spectra_(fs) {}
+  explicit NoiseSurvey(double fs, const Transform& transform = {}) : spectra_(fs, transform) {}
 
   void push(std::span<const float> chunk);
   /// Either ends the survey with each bin's mean power, leaving out frames that are zeros or NaN.
@@ -70,7 +70,7 @@ class Denoiser {
  public:
   using Sink = FunctionRef<void(std::span<const float>)>;
 
-  Denoiser(double fs, std::vector<float> noise_power);
+  Denoiser(double fs, std::vector<float> noise_power, const Transform& transform = {});
 
   /// Between them, these give `sink` as many samples as were pushed.
   void push(std::span<const float> chunk, Sink sink);

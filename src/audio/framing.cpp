@@ -4,9 +4,23 @@
 #include <numbers>
 #include <random>
 
+#include "audio/stand_in.h"
 #include "core/check.h"
 
 namespace twiddle::audio {
+
+Index FrameRule::bins() const { return stand_in ? stand_in->bins() : n_fft() / 2 + 1; }
+
+FrameRule with_stand_in(FrameRule rule, std::shared_ptr<const StandIn> stand_in, bool is_double) {
+  if (!stand_in) return rule;
+  require(stand_in->n_fft() == rule.n_fft(),
+          "transform has an n_fft of {}; expected {}, the length of these frames",
+          stand_in->n_fft(), rule.n_fft());
+  if (is_double)
+    fail(ErrorKind::unsupported_type, "a transform works in float; expected no double");
+  rule.stand_in = std::move(stand_in);
+  return rule;
+}
 
 Framing frame_clip(const FrameRule& rule, Index samples) {
   require_in_range("the number of samples", samples, 0, kMostSamples);

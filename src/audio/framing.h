@@ -31,9 +31,14 @@ struct FrameRule {
   double frame_preemphasis = 0;
   /// `n_fft` weights.
   std::vector<double> window;
+  /// Without one, the FFT follows.
+  std::shared_ptr<const StandIn> stand_in = nullptr;
 
   Index n_fft() const { return std::ssize(window); }
-  Index bins() const { return n_fft() / 2 + 1; }
+  Index bins() const;
+  /// On a GPU, whether two samples go in as one complex point, and how many points that makes.
+  bool pairs_samples() const { return n_fft() % 2 == 0 && !stand_in; }
+  Index points() const { return pairs_samples() ? n_fft() / 2 : n_fft(); }
   bool changes_signal() const { return !dither.empty() || signal_preemphasis != 0; }
   /// Whether a frame is just `n_fft` samples times the window.
   bool has_plain_frames() const {
@@ -59,6 +64,10 @@ struct Framing {
   /// Where position 0 is in the whole clip, for a stream that has dropped its first samples.
   Index origin = 0;
 };
+
+/// Gives the rule a caller's `transform`, if there is one. Throws if it is for another `n_fft`.
+FrameRule with_stand_in(FrameRule rule, std::shared_ptr<const StandIn> stand_in,
+                        bool is_double = false);
 
 /// Every frame of a clip. Throws, giving the shortest length, if there is none.
 Framing frame_clip(const FrameRule& rule, Index samples);

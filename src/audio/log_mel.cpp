@@ -9,11 +9,11 @@
 
 namespace twiddle::audio {
 
-LogMel::LogMel(const Recipe& recipe, const DevicePreference& device) {
+LogMel::LogMel(const Recipe& recipe, const DevicePreference& device, const Transform& transform) {
   validate(recipe);
   auto state = std::make_shared<detail::MelState>();
   state->recipe = recipe;
-  state->rule = make_frame_rule(recipe);
+  state->rule = with_stand_in(make_frame_rule(recipe), transform.mel);
   const std::vector<MelFilter> bank = make_mel_bank(recipe);
   if (const auto empty = std::ranges::count_if(bank, &MelFilter::is_empty); empty > 0) {
     state->warnings.push_back(
@@ -21,8 +21,7 @@ LogMel::LogMel(const Recipe& recipe, const DevicePreference& device) {
                     empty, recipe.n_mels));
   }
   state->placement = place(device, [&](Device candidate) {
-    state->backend =
-        candidate.is_cpu() ? make_cpu_mel(recipe, bank) : make_gpu_mel(recipe, bank, candidate);
+    state->backend = make_mel_backend(recipe, state->rule, bank, candidate);
   });
   state_ = std::move(state);
 }

@@ -38,7 +38,8 @@ struct Stft<T>::State {
 template <class T>
 Stft<T>::Stft(const StftOptions& options, const DevicePreference& device) {
   auto state = std::make_shared<State>();
-  state->rule = make_frame_rule(options, kMostFramePoints);
+  state->rule = with_stand_in(make_frame_rule(options, kMostFramePoints),
+                              options.transform.spectrum, std::is_same_v<T, double>);
   state->placement = place(device, [&](Device candidate) {
     state->backend = make_stft_backend<T>(state->rule, candidate);
   });

@@ -9,7 +9,8 @@
 namespace twiddle::audio {
 namespace {
 
-FrameRule make_frame_rule(const WelchOptions& options) {
+/// The power that is left to scale goes into `scale`.
+FrameRule make_frame_rule(const WelchOptions& options, PowerScale& scale) {
   const Index length = options.nperseg;
   const Index n_fft = options.nfft.value_or(length);
   const Index overlap = options.noverlap.value_or(length / 2);
@@ -22,7 +23,6 @@ FrameRule make_frame_rule(const WelchOptions& options) {
   require(given == 0 || given == length, "window has {} weights; expected nperseg, {}", given,
           length);
 
-  // The scaling goes into the window, which keeps the sums within float's range.
   std::vector<double> window = given > 0 ? options.window : hann_window(length);
   const bool is_density = options.scaling == Scaling::density;
   double sum = 0;
@@ -30,7 +30,13 @@ FrameRule make_frame_rule(const WelchOptions& options) {
   const double norm = is_density ? std::sqrt(sum) : sum;
   require(norm != 0 && std::isfinite(norm),
           "window sums to {}; expected finite weights that do not", norm);
-  for (double& weight : window) weight /= norm;
+  scale = {is_density ? 1 / options.fs : 1, options.return_onesided};
+  // Scaling the window keeps the sums within float's range, but would not scale a transform's bias.
+  if (options.transform.spectrum) {
+    scale.factor /= norm * norm;
+  } else {
+    for (double& weight : window) weight /= norm;
+  }
   return {.hop_length = length - overlap,
           .frame_length = length,
           .detrend = options.detrend,
@@ -60,9 +66,8 @@ template <class T>
 Welch<T>::Welch(const WelchOptions& options, const DevicePreference& device) {
   auto state = std::make_shared<State>();
   state->options = options;
-  state->rule = make_frame_rule(options);
-  state->scale = {options.scaling == Scaling::density ? 1 / options.fs : 1,
-                  options.return_onesided};
+  state->rule = with_stand_in(make_frame_rule(options, state->scale), options.transform.spectrum,
+                              std::is_same_v<T, double>);
   state->placement = place(device, [&](Device candidate) {
     const bool is_long = candidate.is_cpu() && state->rule.n_fft() > kLongestInLanes;
     if (is_long || options.average == Average::median) {
@@ -103,6 +108,9 @@ void Welch<T>::run(const View<const std::complex<T>>& samples, const View<T>& po
                    const RunOptions& options) const {
   require(!state_->options.return_onesided,
           "return_onesided is set; expected two sides for a complex signal");
+  if (state_->rule.stand_in)
+    fail(ErrorKind::unsupported_type,
+         "the signal is complex; expected real samples for a transform");
   require_operands(samples, power, output_shape(samples.shape()), device());
   if (power.size() == 0) return;
   average_periodograms<T>(state_->stft(), state_->rule, state_->options.average, state_->scale,

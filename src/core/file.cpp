@@ -1,6 +1,7 @@
 #include "core/file.h"
 
 #include <cerrno>
+#include <cstdint>
 #include <cstdlib>
 
 #include <fcntl.h>
@@ -15,11 +16,14 @@ namespace twiddle {
 namespace {
 
 void for_each_block(const Descriptor& file, const std::filesystem::path& path,
-                    FunctionRef<void(std::string_view)> consume) {
+                    FunctionRef<void(std::string_view)> consume,
+                    std::size_t most_bytes = SIZE_MAX) {
   std::string block(std::size_t{1} << 16, '\0');
-  while (const ssize_t count = ::read(file.get(), block.data(), block.size())) {
+  while (const ssize_t count =
+             ::read(file.get(), block.data(), std::min(block.size(), most_bytes))) {
     if (count > 0) {
       consume(std::string_view(block).substr(0, count));
+      most_bytes -= count;
     } else if (errno != EINTR) {
       fail_io(errno, "read", path);
     }
@@ -67,10 +71,15 @@ void read_from_start(const Descriptor& file, const std::filesystem::path& path,
   for_each_block(file, path, take);
 }
 
-std::string read_file(const std::filesystem::path& path) {
+std::string read_up_to(const Descriptor& file, std::size_t count,
+                       const std::filesystem::path& path) {
   std::string contents;
-  for_each_block(open_input(path), path, [&](std::string_view block) { contents += block; });
+  for_each_block(file, path, [&](std::string_view block) { contents += block; }, count);
   return contents;
+}
+
+std::string read_file(const std::filesystem::path& path) {
+  return read_up_to(open_input(path), SIZE_MAX, path);
 }
 
 void write_all(const Descriptor& file, std::string_view bytes, const std::filesystem::path& path) {

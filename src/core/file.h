@@ -45,6 +45,10 @@ TemporaryFile make_temporary_file();
 void read_from_start(const Descriptor& file, const std::filesystem::path& path,
                      FunctionRef<void(std::string_view)> take);
 
+/// The next `count` bytes, or fewer at the end. Memory grows with what is there.
+std::string read_up_to(const Descriptor& file, std::size_t count,
+                       const std::filesystem::path& path);
+
 std::string read_file(const std::filesystem::path& path);
 
 /// Writes all of `bytes`. `path` is for the error message.

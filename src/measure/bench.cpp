@@ -17,9 +17,9 @@ struct Kernel {
   std::vector<Case> (*cases)(const BenchOptions&);
 };
 
-constexpr std::array kKernels = {Kernel{"fft", fft_cases}, Kernel{"mel", mel_cases},
-                                 Kernel{"bracket", bracket_cases}, Kernel{"moe", moe_cases},
-                                 Kernel{"matmul", matmul_cases}};
+constexpr std::array kKernels = {Kernel{"fft", fft_cases},         Kernel{"mel", mel_cases},
+                                 Kernel{"learned", learned_cases}, Kernel{"bracket", bracket_cases},
+                                 Kernel{"moe", moe_cases},         Kernel{"matmul", matmul_cases}};
 
 std::vector<Case> chosen_cases(const BenchOptions& options) {
   std::vector<Case> cases;
@@ -52,7 +52,9 @@ std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options, C
   std::vector<Contender> contenders;
   for (const Device device : options.devices) {
     Row described = bench_case.row;
-    described.implementation = "twiddle (C++)";
+    const std::string& variant = bench_case.row.implementation;
+    described.implementation =
+        fmt::format("twiddle (C++{}{})", variant.empty() ? "" : ", ", variant);
     described.device = to_string(device);
     Trial trial;
     try {

@@ -22,7 +22,9 @@ struct Trial {
 
 /// One kernel at one size.
 struct Case {
-  Row row;  ///< The fields that describe the case, from `kernel` to `dtype`.
+  /// The fields that describe the case, from `kernel` to `dtype`. `implementation` may name a
+  /// variant.
+  Row row;
   double flops;
   double bytes;
   double most_error;
@@ -31,6 +33,7 @@ struct Case {
 
 std::vector<Case> fft_cases(const BenchOptions& options);
 std::vector<Case> mel_cases(const BenchOptions& options);
+std::vector<Case> learned_cases(const BenchOptions& options);
 std::vector<Case> bracket_cases(const BenchOptions& options);
 std::vector<Case> moe_cases(const BenchOptions& options);
 std::vector<Case> matmul_cases(const BenchOptions& options);

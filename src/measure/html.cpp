@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "measure/chart.h"
-#include "measure/table.h"
 
 namespace twiddle::measure {
 namespace {
@@ -12,29 +11,22 @@ constexpr std::string_view kPage =
 #include "measure/page.html.inc"
     ;
 
-std::string facts(const Report& report) {
+std::string list(const Facts& facts) {
   std::string html = "<dl>\n";
-  const auto add = [&](std::string_view name, std::string_view value) {
+  for (const auto& [name, value] : facts)
     html +=
         fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", escape_html(name), escape_html(value));
-  };
-  for (const auto& [name, value] : report.machine) add(name, value);
-  for (const auto& [name, value] : report.versions) add(name, value);
-  add("iters", fmt::to_string(report.iters));
-  add("warmup", fmt::to_string(report.warmup));
-  add("seed", fmt::to_string(report.seed));
   return html + "</dl>\n";
 }
 
-std::string table(const Report& report) {
-  const std::vector<Column> columns = make_columns(report);
+std::string table(const std::vector<Column>& columns) {
   std::string html = "<h2>All rows</h2>\n<table>\n<thead><tr>";
   for (const Column& column : columns) {
     html += fmt::format(R"(<th{}><button type="button">{}</button></th>)",
                         column.is_numeric() ? R"( class="numeric")" : "", column.title);
   }
   html += "</tr></thead>\n<tbody>\n";
-  for (std::size_t row = 0; row < report.rows.size(); ++row) {
+  for (std::size_t row = 0; row < rows_in(columns); ++row) {
     html += "<tr>";
     for (const Column& column : columns) {
       const Cell& cell = column.cells[row];
@@ -63,11 +55,30 @@ std::string escape_html(std::string_view text) {
   return escaped;
 }
 
-std::string to_html(const Report& report) {
-  constexpr std::string_view kMarker = "<!-- report -->";
+Facts facts_of(const Report& report) {
+  Facts facts(report.machine.begin(), report.machine.end());
+  facts.insert(facts.end(), report.versions.begin(), report.versions.end());
+  facts.insert(facts.end(), {{"iters", fmt::to_string(report.iters)},
+                             {"warmup", fmt::to_string(report.warmup)},
+                             {"seed", fmt::to_string(report.seed)}});
+  return facts;
+}
+
+std::string make_page(std::string_view title, const Facts& facts, const std::string& figures,
+                      const std::vector<Column>& columns) {
   std::string page(kPage);
-  return page.replace(page.find(kMarker), kMarker.size(),
-                      facts(report) + draw_charts(report) + table(report));
+  const auto fill = [&](std::string_view marker, const std::string& html) {
+    page.replace(page.find(marker), marker.size(), html);
+  };
+  fill("<!-- title -->", escape_html(title));
+  fill("<!-- report -->", fmt::format("<h1>{}</h1>\n{}{}{}", escape_html(title), list(facts),
+                                      figures, table(columns)));
+  return page;
+}
+
+std::string to_html(const Report& report) {
+  return make_page("twiddle benchmarks", facts_of(report), draw_charts(report),
+                   make_columns(report));
 }
 
 }  // namespace twiddle::measure

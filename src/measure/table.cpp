@@ -10,17 +10,7 @@
 namespace twiddle::measure {
 namespace {
 
-Cell words(const std::optional<std::string>& text) { return {text.value_or(""), std::nullopt}; }
-
-Cell whole(std::optional<Index> value) {
-  return value ? Cell{fmt::to_string(*value), static_cast<double>(*value)} : Cell{};
-}
-
-Cell real(std::optional<double> value, fmt::format_string<double> style, double scale = 1) {
-  return value ? Cell{fmt::format(style, *value * scale), value} : Cell{};
-}
-
-std::vector<std::pair<const char*, Cell>> cells_of(const Row& row) {
+Cells cells_of(const Row& row) {
   const Cell shape = row.shape ? words(fmt::format("{}", fmt::join(*row.shape, "x"))) : Cell{};
   return {{"kernel", words(row.kernel)},
           {"direction", words(row.direction)},
@@ -41,16 +31,28 @@ std::vector<std::pair<const char*, Cell>> cells_of(const Row& row) {
 
 }  // namespace
 
+Cell words(const std::optional<std::string>& text) { return {text.value_or(""), std::nullopt}; }
+
+Cell whole(std::optional<Index> value) {
+  return value ? Cell{fmt::to_string(*value), static_cast<double>(*value)} : Cell{};
+}
+
+Cell real(std::optional<double> value, fmt::format_string<double> style, double scale) {
+  return value ? Cell{fmt::format(style, *value * scale), value} : Cell{};
+}
+
 bool Column::is_numeric() const {
   return std::ranges::any_of(cells, [](const Cell& cell) { return cell.number.has_value(); });
 }
 
-std::vector<Column> make_columns(const Report& report) {
+std::vector<Column> make_columns(const std::vector<Cells>& rows) {
   std::vector<Column> columns;
-  for (const auto& [title, cell] : cells_of({})) columns.push_back({.title = title, .cells = {}});
-  for (const Row& row : report.rows) {
-    auto column = columns.begin();
-    for (auto& [title, cell] : cells_of(row)) (column++)->cells.push_back(std::move(cell));
+  for (const Cells& row : rows) {
+    columns.resize(row.size());
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      columns[i].title = row[i].first;
+      columns[i].cells.push_back(row[i].second);
+    }
   }
   std::erase_if(columns, [](const Column& column) {
     return std::ranges::all_of(column.cells, [](const Cell& cell) { return cell.text.empty(); });
@@ -58,9 +60,15 @@ std::vector<Column> make_columns(const Report& report) {
   return columns;
 }
 
-std::string to_text(const Report& report) {
-  std::vector<std::string> lines(report.rows.size() + 1);
-  for (const Column& column : make_columns(report)) {
+std::vector<Column> make_columns(const Report& report) {
+  std::vector<Cells> rows;
+  std::ranges::transform(report.rows, std::back_inserter(rows), cells_of);
+  return make_columns(rows);
+}
+
+std::string to_text(const std::vector<Column>& columns) {
+  std::vector<std::string> lines(rows_in(columns) + 1);
+  for (const Column& column : columns) {
     std::size_t width = column.title.size();
     for (const Cell& cell : column.cells) width = std::max(width, cell.text.size());
     const bool flush_right = column.is_numeric();

@@ -98,6 +98,12 @@ TWIDDLE_INLINE Pack<T> neg_mul_add(Pack<T> a, Pack<T> b, Pack<T> c) {
   return {hn::NegMulAdd(a.raw, b.raw, c.raw)};
 }
 
+/// a b - c, likewise.
+template <class T>
+TWIDDLE_INLINE Pack<T> mul_sub(Pack<T> a, Pack<T> b, Pack<T> c) {
+  return {hn::MulSub(a.raw, b.raw, c.raw)};
+}
+
 /// -c - a b, likewise.
 template <class T>
 TWIDDLE_INLINE Pack<T> neg_mul_sub(Pack<T> a, Pack<T> b, Pack<T> c) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "audio/gpu/mel_kernel.h"
+#include "audio/recipe.h"
 #include "core/file.h"
 #include "fft/gpu/axis_ports.h"
 #include "folder.h"
@@ -35,7 +36,8 @@ TEST(GroupSchedule, FitsEverySmoothLengthInTheLeastAdapter) {
          {fft::make_line_kernels(fft::make_line_schedule({length}, kLeastWebGpuLimits),
                                  axis_use(fft::Kind::complex, length, fft::Direction::forward))
               .at(0),
-          audio::make_log_mel_kernel({.n_fft = length}, kLeastWebGpuLimits)}) {
+          audio::make_log_mel_kernel({.n_fft = length}, audio::make_frame_rule({.n_fft = length}),
+                                     kLeastWebGpuLimits)}) {
       EXPECT_LE(shared_bytes(kernel), kLeastWebGpuLimits.shared_bytes) << kernel.name;
       EXPECT_TRUE(kernel.group_threads >= 1 &&
                   kernel.group_threads <= kLeastWebGpuLimits.group_threads)

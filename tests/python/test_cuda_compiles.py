@@ -24,6 +24,7 @@ JOBS = {
     "rfft": LENGTHS + OTHERS[:4],
     "irfft": LENGTHS + OTHERS[:4],
     "mel": LENGTHS,
+    "learned": [2**bits for bits in range(3, 13)] if EVERY else [8, 512, 4096],
     **dict.fromkeys(["stft", "welch", "welch --double"], SMOOTH if EVERY else [256, 509, 2048]),
     **dict.fromkeys(["dct", "fft --strided", "fft --double", "irfft --double --strided"], FEW),
     **dict.fromkeys(["bracket --strided", "real-bracket --double"], SIDES),

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "twiddle/array.h"
+#include "twiddle/audio/transform.h"
 #include "twiddle/error.h"
 #include "twiddle/run.h"
 
@@ -14,7 +15,10 @@ namespace twiddle::audio {
 /// The noise's spectrum is the mean of the frames of `noise`, which is one clip or has one for each
 /// clip of `samples`. Without it, that is the mean of the quietest tenth of a clip's own frames,
 /// apart from silence and fades. Either must hold a frame. A NaN spoils only its own frames.
+///
+/// `transform` analyses the frames, and must have their length. The way back is exact.
 Array<float> denoise(const View<const float>& samples, double fs,
-                     const std::optional<View<const float>>& noise = std::nullopt, int threads = 0);
+                     const std::optional<View<const float>>& noise = std::nullopt, int threads = 0,
+                     const Transform& transform = {});
 
 }  // namespace twiddle::audio

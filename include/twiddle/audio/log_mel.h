@@ -7,6 +7,7 @@
 
 #include "twiddle/array.h"
 #include "twiddle/audio/recipe.h"
+#include "twiddle/audio/transform.h"
 #include "twiddle/error.h"
 #include "twiddle/run.h"
 
@@ -30,7 +31,8 @@ struct MelState;
 /// A plan is immutable and cheap to copy, and any number of threads may run it at once.
 class LogMel {
  public:
-  explicit LogMel(const Recipe& recipe, const DevicePreference& device = Device::cpu());
+  explicit LogMel(const Recipe& recipe, const DevicePreference& device = Device::cpu(),
+                  const Transform& transform = {});
 
   /// Returns the features in a new array, on the same device as the samples.
   Array<float> operator()(const View<const float>& samples, const RunOptions& options = {}) const;

@@ -8,6 +8,7 @@
 
 #include "twiddle/array.h"
 #include "twiddle/audio/recipe.h"
+#include "twiddle/audio/transform.h"
 #include "twiddle/error.h"
 #include "twiddle/run.h"
 
@@ -25,6 +26,8 @@ struct StftOptions {
   /// Whether frame t is centred on sample `t * hop_length`, and does not start there.
   bool center = true;
   PadMode pad_mode = PadMode::constant;
+  /// Only for float. `Istft` is always exact.
+  Transform transform = {};
 };
 
 /// The short-time Fourier transform of float or double, unscaled: samples [..., L] give spectra

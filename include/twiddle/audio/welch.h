@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "twiddle/array.h"
+#include "twiddle/audio/transform.h"
 #include "twiddle/error.h"
 #include "twiddle/run.h"
 
@@ -32,6 +33,8 @@ struct WelchOptions {
   bool return_onesided = true;
   Scaling scaling = Scaling::density;
   Average average = Average::mean;
+  /// Only for real samples in float. Two sides mirror its bins 0 to `nfft` / 2.
+  Transform transform = {};
 };
 
 /// Welch's estimate of the power spectrum, in float or double: samples [..., L] give [..., bins],

@@ -6,19 +6,24 @@ from twiddle import _arrays, _core, _host_arrays
 from twiddle._arguments import number, thread_option
 from twiddle._warnings import warn_caller
 from twiddle.audio._signal import doubts_about_channels
+from twiddle.audio._transform import Transform, native_transform
 
 _FLOAT32 = np.dtype(np.float32)
 
 
-def denoise(x: Any, fs: float, noise: Any = None, *, threads: int | None = None) -> Any:
+def denoise(
+    x: Any, fs: float, noise: Any = None, *, transform: Transform = None, threads: int | None = None
+) -> Any:
     """Host samples [..., L] with less steady noise, as float32 of the same shape and library.
 
     It applies a decision-directed Wiener gain to frames of 32 to 64 ms. `noise` is samples of the
     noise alone: one clip, or one for each of `x`'s. Without it, the quietest tenth of each clip's
-    own frames is taken as noise.
+    own frames is taken as noise. A `transform` analyses the frames, and must have their length.
     """
     samples = _arrays.host_input("x", x, _FLOAT32)
     example = None if noise is None else _arrays.host_input("noise", noise, _FLOAT32)
-    clean = _core.denoise(samples, number("fs", fs), example, thread_option(threads))
+    clean = _core.denoise(
+        samples, number("fs", fs), example, thread_option(threads), native_transform(transform)
+    )
     warn_caller(doubts_about_channels("x", samples.shape))
     return _host_arrays.like(x, clean.reshape(samples.shape))

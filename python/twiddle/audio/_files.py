@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twiddle import _core
-from twiddle._arguments import integer
+from twiddle._arguments import file_name, integer
 from twiddle._warnings import warn_caller
 
 
@@ -17,11 +17,8 @@ def load(
     The samples are mono float32 with full scale 1, never clipped. With a `rate`, they are resampled
     to it at soxr's high quality. A file that is cut short, or holds a NaN, gives a warning.
     """
-    name = os.fsencode(path)
-    if b"\0" in name:
-        raise ValueError(f"path is {path!r}; expected no null character")
     samples, rate, doubts = _core.load_audio(
-        name, None if rate is None else integer("rate", rate, 1)
+        file_name(path), None if rate is None else integer("rate", rate, 1)
     )
     warn_caller(doubts)
     return samples, rate

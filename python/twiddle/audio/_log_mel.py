@@ -15,6 +15,7 @@ from twiddle._plan import PlanBase
 from twiddle._warnings import warn_caller
 from twiddle.audio._recipe import Recipe
 from twiddle.audio._signal import doubts_about_channels
+from twiddle.audio._transform import Transform, native_transform
 
 _FLOAT32 = np.dtype(np.float32)
 _Array = TypeVar("_Array")
@@ -28,7 +29,8 @@ class LogMel(PlanBase):
         mel = LogMel("whisper", n_mels=128, pad_to=480000)
         features = mel(samples)
 
-    A GPU takes an `n_fft` of up to 4096 with no prime factor above 13.
+    A GPU takes an `n_fft` of up to 4096 with no prime factor above 13. A `transform` is a
+    compiled model of the same `n_fft`, whose mel path takes the place of the FFT.
     """
 
     _plan: _core.LogMel
@@ -37,6 +39,7 @@ class LogMel(PlanBase):
         self,
         recipe: str | Recipe = "whisper",
         *,
+        transform: Transform = None,
         threads: int | None = None,
         device: str = "cpu",
         **overrides: Any,
@@ -47,7 +50,8 @@ class LogMel(PlanBase):
         fields |= overrides
         self._recipe = Recipe(**fields)
         super().__init__(threads, device)
-        self._plan = _core.LogMel(fields, self._preference)
+        self._transform = transform
+        self._plan = _core.LogMel(fields, self._preference, native_transform(transform))
         warn_caller(self._plan.warnings)
 
     @overload
@@ -121,7 +125,8 @@ class LogMel(PlanBase):
         return self._recipe
 
     def __getstate__(self) -> dict[str, object]:
-        return super().__getstate__() | dataclasses.asdict(self._recipe)
+        recipe = dataclasses.asdict(self._recipe)
+        return super().__getstate__() | recipe | {"transform": self._transform}
 
     def __repr__(self) -> str:
         return f"LogMel({self._recipe}, device={self.device!r})"

@@ -12,6 +12,7 @@ from twiddle._libraries import is_jax
 from twiddle.audio import _signal
 from twiddle.audio._recipe import PadMode
 from twiddle.audio._signal import Window
+from twiddle.audio._transform import Transform, native_transform
 
 _PAD_MODES = get_args(PadMode)
 _MOST_POINTS = 2**30
@@ -51,6 +52,7 @@ def stft(
     dtype: DTypeLike | None = None,
     pad_mode: Any = "constant",
     out: Any = None,
+    transform: Transform = None,
     threads: int | None = None,
     device: str | None = None,
 ) -> Any:
@@ -58,6 +60,7 @@ def stft(
 
     The work is in the precision of the result: that of `dtype`, else of `out`, else of `y`. It runs
     on `device`, or else where `y` is. If `out` has more frames than needed, its first are returned.
+    A `transform` is a compiled model of the same `n_fft`, and works in float32.
     """
     n_fft, model = integer("n_fft", n_fft, 1, _MOST_POINTS), y
     if center and pad_mode not in _PAD_MODES:
@@ -67,6 +70,8 @@ def stft(
         y = np.pad(y, [(0, 0)] * (y.ndim - 1) + [(n_fft // 2, n_fft // 2)], pad_mode)
     operands = Operands(out, y)
     is_double = _is_double(dtype, out, ("complex64", "complex128"))
+    if transform is not None and is_double is None:
+        is_double = False
     signal = _signal.read(operands, "y", y, is_double=is_double, is_complex=False)
     if not signal.tensor.shape:
         raise ValueError("y is a scalar; expected an array of shape [..., samples]")
@@ -77,6 +82,7 @@ def stft(
         _PAD_MODES.index(pad_mode if center else "constant"),
         signal.is_double,
         _signal.device_for(device, signal),
+        native_transform(transform),
     )
     _gpu_arrays.keep_if_captured(plan, y)
 

@@ -14,6 +14,7 @@ from twiddle._devices import to_device
 from twiddle._warnings import warn_caller
 from twiddle.audio import _signal
 from twiddle.audio._signal import Window
+from twiddle.audio._transform import Transform, native_transform
 
 _TRENDS = ("constant", "linear")
 _SHORT_TRENDS = {name[0]: name for name in _TRENDS}
@@ -35,16 +36,19 @@ def welch(
     axis: int = -1,
     average: Literal["mean", "median"] = "mean",
     *,
+    transform: Transform = None,
     threads: int | None = None,
     device: str | None = None,
 ) -> tuple[NDArray[np.float64], Any]:
     """The frequencies and the power spectrum of `x`, as `scipy.signal.welch` gives them.
 
     The frequencies are NumPy's, and the power is of `x`'s library. The work is in the precision of
-    the result, on `device`, or else where `x` is.
+    the result, on `device`, or else where `x` is. A `transform` is a compiled model for real
+    samples. It works in float32, and its `n_fft` is the default `nperseg`.
     """
     operands = Operands(x)
-    signal = _signal.read(operands, "x", x)
+    network = native_transform(transform)
+    signal = _signal.read(operands, "x", x, is_double=False if network else None)
     shape = signal.tensor.shape
     if not -len(shape) <= integer("axis", axis, -(2**31)) < len(shape):
         raise np.exceptions.AxisError(axis, len(shape))
@@ -53,7 +57,8 @@ def welch(
         return np.empty(shape), operands.finish(operands.write(None, x, shape, np.dtype(float)))[0]
 
     if nperseg is None:
-        nperseg = 256 if _signal.is_named(window) else len(window)  # type: ignore[arg-type]
+        usual = network.n_fft if network else 256
+        nperseg = usual if _signal.is_named(window) else len(window)  # type: ignore[arg-type]
     nperseg = integer("nperseg", _whole(nperseg), 1)
     if nperseg > shape[axis] and _signal.is_named(window):
         warn_caller([f"nperseg is {nperseg}, but x has only {shape[axis]} samples; using those"])
@@ -86,6 +91,7 @@ def welch(
         _AVERAGES.index(choice("average", average, _AVERAGES)),
         signal.is_double,
         _signal.device_for(device, signal),
+        network,
     )
     _gpu_arrays.keep_if_captured(plan, x)
     frequencies = plan.frequencies()

@@ -17,6 +17,8 @@ class Implementation:
     prepare: Callable[[str, int], Call]
     """Plans for a device and a thread count, puts the data there, and returns the call to time."""
     devices: tuple[str, ...] = ("cpu",)
+    error: Callable[[NDArray[Any]], float] | None = None
+    """In place of the case's, if it is meant to give another result."""
 
     @property
     def module(self) -> str:

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from twiddle import _core
-from twiddle.bench import audio, bracket, contest, fft, layer, mel, moe
+from twiddle.bench import audio, bracket, contest, fft, layer, learned, mel, moe
 from twiddle.bench.case import Cases
 
 KERNELS: dict[str, Cases] = {
     "fft": fft.cases,
     "mel": mel.cases,
     "audio": audio.cases,
+    "learned": learned.cases,
     "bracket": bracket.cases,
     "moe": moe.moe_cases,
     "matmul": moe.matmul_cases,

@@ -56,8 +56,8 @@ def _enter(case: Case, implementation: Implementation, row: Row) -> _Contender:
     plan_ms = (time.perf_counter() - start) * 1e3
     contender = _Contender(implementation.module, row, call)
     with contender.setting():
-        error = case.error(_on_host(call()))
-    if not error <= case.most_error and implementation.name == OURS:
+        error = (implementation.error or case.error)(_on_host(call()))
+    if not error <= case.most_error and implementation.module == OURS:
         raise RuntimeError(
             f"{row['kernel']} on {row['device']} is wrong: its error is {error:.2e}; "
             f"expected at most {case.most_error}"

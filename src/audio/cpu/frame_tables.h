@@ -1,8 +1,11 @@
 #pragma once
 
+#include <numeric>
+
 #include <fmt/core.h>
 
 #include "audio/cpu/clip.h"
+#include "audio/stand_in.h"
 #include "fft/cpu/tables.h"
 #include "simd/isa.h"
 
@@ -11,25 +14,35 @@ namespace twiddle::audio {
 template <class T>
 struct FrameTables {
   explicit FrameTables(const FrameRule& rule)
-      : rule(rule), fft(rule.n_fft()), window(rule.window.begin(), rule.window.end()) {}
+      : rule(rule), fft(rule.n_fft()), window(rule.window.begin(), rule.window.end()) {
+    if (!rule.stand_in) return;
+    stand_in = rule.stand_in->for_cpu();
+    // The load then leaves a pack for each sample, in order.
+    std::iota(fft.complex.input_slot.begin(), fft.complex.input_slot.end(), 0);
+  }
 
   /// Scratch starts with the FFT's tile, and then has room for a frame in each lane, twice over if
-  /// frames are conditioned in a copy. The rest is the kernel's own.
+  /// frames are conditioned in a copy. After the load, that room is a stand-in's. The rest is the
+  /// kernel's own.
   Index tile_scalars(Index lanes) const { return 2 * fft.complex.slots * lanes; }
   Index scratch_scalars(Index lanes) const {
     const bool needs_copy = !rule.has_plain_frames() && !rule.only_loses_means();
-    return tile_scalars(lanes) + (needs_copy ? 2 * fft.length + 1 : fft.length) * lanes;
+    return tile_scalars(lanes) + std::max((needs_copy ? 2 * fft.length + 1 : fft.length) * lanes,
+                                          stand_in ? stand_in->scratch_floats() : 0);
   }
 
   std::string schedule(Index lanes) const {
-    return fmt::format("{}, {} frames per tile, {} real samples as complex {}",
+    return fmt::format("{}, {} frames per tile, {} real samples {}",
                        simd::name_of(simd::active_isa()), lanes, fft.length,
-                       to_string(fft.complex.schedule));
+                       stand_in ? "through " + rule.stand_in->description()
+                                : "as complex " + to_string(fft.complex.schedule));
   }
 
   FrameRule rule;
+  Index bins = rule.bins();
   fft::RealTables<T> fft;
   std::vector<T> window;
+  std::unique_ptr<const CpuStandIn> stand_in;
 };
 
 }  // namespace twiddle::audio

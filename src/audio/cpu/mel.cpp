@@ -9,8 +9,9 @@
 
 namespace twiddle::audio {
 
-MelTables::MelTables(const Recipe& recipe, const std::vector<MelFilter>& bank)
-    : frames(make_frame_rule(recipe)),
+MelTables::MelTables(const Recipe& recipe, const FrameRule& rule,
+                     const std::vector<MelFilter>& bank)
+    : frames(rule),
       takes_root(recipe.power == 1),
       power_offset(static_cast<float>(recipe.power_offset)),
       log_offset(static_cast<float>(recipe.log_offset)),
@@ -26,7 +27,7 @@ MelTables::MelTables(const Recipe& recipe, const std::vector<MelFilter>& bank)
     const Index start = std::ssize(weights);
     weights.resize(start + group.width * kGroup, 0.0F);
     for (int i = 0; i < kGroup; ++i) {
-      group.first_bin[i] = std::min(member(i).first_bin, frames.fft.bins() - group.width);
+      group.first_bin[i] = std::min(member(i).first_bin, frames.bins - group.width);
       Index bin = member(i).first_bin - group.first_bin[i];
       for (const double weight : member(i).weights) {
         weights[start + bin++ * kGroup + i] = static_cast<float>(weight);
@@ -39,8 +40,8 @@ namespace {
 
 class CpuMel final : public MelBackend {
  public:
-  CpuMel(const Recipe& recipe, const std::vector<MelFilter>& bank)
-      : tables_(recipe, bank),
+  CpuMel(const Recipe& recipe, const FrameRule& rule, const std::vector<MelFilter>& bank)
+      : tables_(recipe, rule, bank),
         step_(recipe),
         slot_floats_(round_up(tables_.scratch_floats(kernels_.lanes), kAlignment)) {}
 
@@ -114,8 +115,9 @@ class CpuMel final : public MelBackend {
 
 }  // namespace
 
-std::unique_ptr<MelBackend> make_cpu_mel(const Recipe& recipe, const std::vector<MelFilter>& bank) {
-  return std::make_unique<CpuMel>(recipe, bank);
+std::unique_ptr<MelBackend> make_cpu_mel(const Recipe& recipe, const FrameRule& rule,
+                                         const std::vector<MelFilter>& bank) {
+  return std::make_unique<CpuMel>(recipe, rule, bank);
 }
 
 }  // namespace twiddle::audio

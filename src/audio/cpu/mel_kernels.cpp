@@ -15,12 +15,12 @@ constexpr Index kLanes = Floats::kLanes;
 
 /// Transforms the loaded tile, and leaves one pack per bin in `spectrum`.
 void take_spectrum(const MelTables& tables, float* scratch, float* spectrum) {
-  const fft::RealTile<float> tile(tables.frames.fft, scratch);
-  tile.transform([&](Index k, const fft::Complex<Floats>& bin)
-                     TWIDDLE_INLINE_LAMBDA { fft::power(bin).store(spectrum + k * kLanes); });
+  transform_frames(tables.frames, scratch,
+                   [&](Index k, const fft::Complex<Floats>& bin)
+                       TWIDDLE_INLINE_LAMBDA { fft::power(bin).store(spectrum + k * kLanes); });
   if (!tables.takes_root) return;
   const Floats offset = Floats::constant(tables.power_offset);
-  for (float* const end = spectrum + tables.frames.fft.bins() * kLanes; spectrum < end;
+  for (float* const end = spectrum + tables.frames.bins * kLanes; spectrum < end;
        spectrum += kLanes) {
     sqrt(Floats::load(spectrum) + offset).store(spectrum);
   }

@@ -12,11 +12,11 @@
 namespace twiddle::audio {
 
 struct MelTables {
-  MelTables(const Recipe& recipe, const std::vector<MelFilter>& bank);
+  MelTables(const Recipe& recipe, const FrameRule& rule, const std::vector<MelFilter>& bank);
 
   /// The frames' own, and then a pack for each bin.
   Index scratch_floats(Index lanes) const {
-    return frames.scratch_scalars(lanes) + frames.fft.bins() * lanes;
+    return frames.scratch_scalars(lanes) + frames.bins * lanes;
   }
 
   /// Neighbouring bands are summed side by side, to hide the latency of their FMAs. Zero weights

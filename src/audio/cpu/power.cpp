@@ -23,7 +23,7 @@ class CpuPower final : public PowerBackend<T> {
            const View<T>& power, const RunOptions& options) const override {
     const Batch clips = clips_of(samples, power, samples.rank() - 1);
     const Index n_fft = tables_.fft.length;
-    const Index bins = tables_.fft.bins();
+    const Index bins = tables_.bins;
     const Index piece_frames =
         round_up(std::max(ceil_div(framing.frames, wave_tasks_), kLeastPieceSamples / n_fft),
                  kernels_.lanes);
@@ -66,7 +66,7 @@ class CpuPower final : public PowerBackend<T> {
  private:
   Index slot_bytes() const { return kernels_.scratch_scalars(tables_) * Index{sizeof(T)}; }
   Index scratch_bytes(int threads) const {
-    return threads * slot_bytes() + wave_tasks_ * tables_.fft.bins() * Index{sizeof(double)};
+    return threads * slot_bytes() + wave_tasks_ * tables_.bins * Index{sizeof(double)};
   }
 
   SpectrumKernels<T> kernels_ = simd::dispatch<SpectrumKernels<T>>();

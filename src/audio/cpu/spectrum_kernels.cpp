@@ -23,11 +23,15 @@ TWIDDLE_INLINE simd::Rows<T> rows_from(T* first, Index stride, Index count) {
 
 template <class T>
 void store_spectra(const FrameTables<T>& tables, const Matrix<std::complex<T>> out, T* scratch) {
-  const fft::RealTile<T> tile(tables.fft, scratch);
   T* const data = reinterpret_cast<T*>(out.data);
-  T* const bins = scratch + tables.scratch_scalars(Pack<T>::kLanes);
-  tile.transform([&](Index k, const ComplexPack<T>& bin)
-                     TWIDDLE_INLINE_LAMBDA { fft::store_slot(bin, bins + k * kSlot<T>); });
+  const T* bins = run_stand_in(tables, scratch);
+  if (bins == nullptr) {
+    T* const slots = scratch + tables.scratch_scalars(Pack<T>::kLanes);
+    fft::RealTile<T>(tables.fft, scratch)
+        .transform([&](Index k, const ComplexPack<T>& bin)
+                       TWIDDLE_INLINE_LAMBDA { fft::store_slot(bin, slots + k * kSlot<T>); });
+    bins = slots;
+  }
   if (out.column_stride == 1 && out.columns == Pack<T>::kLanes) {
     for (Index k = 0; k < out.rows; ++k) {
       const ComplexPack<T> bin = fft::load_slot(bins + k * kSlot<T>);
@@ -58,8 +62,7 @@ void sum_power(const FrameTables<T>& tables, const Clip<T>& clip, Range frames, 
                T* scratch) {
   constexpr Index kLanes = Pack<T>::kLanes;
   constexpr Index kFramesPerRound = 64 * kLanes;
-  const fft::RealTile<T> tile(tables.fft, scratch);
-  const Index bins = tables.fft.bins();
+  const Index bins = tables.bins;
   T* const lane_sums = scratch + tables.scratch_scalars(kLanes);
   std::array<T, 2 * kLanes> ones_then_zeros{};
   std::fill_n(ones_then_zeros.begin(), kLanes, T{1});
@@ -72,10 +75,11 @@ void sum_power(const FrameTables<T>& tables, const Clip<T>& clip, Range frames, 
       const Index count = std::min(kLanes, end - first);
       load_frames(tables, clip, first, count, scratch);
       const Pack<T> is_real = Pack<T>::load(&ones_then_zeros[kLanes - count]);
-      tile.transform([&](Index k, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
-        T* const sum = lane_sums + k * kLanes;
-        mul_add(fft::power(bin), is_real, Pack<T>::load(sum)).store(sum);
-      });
+      transform_frames(tables, scratch,
+                       [&](Index k, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                         T* const sum = lane_sums + k * kLanes;
+                         mul_add(fft::power(bin), is_real, Pack<T>::load(sum)).store(sum);
+                       });
     }
     for (Index k = 0; k < bins; ++k) sums[k] += sum_of_lanes(Pack<T>::load(lane_sums + k * kLanes));
   }

@@ -14,7 +14,7 @@ template <class T>
 struct SpectrumKernels {
   /// The scratch of each: the frames' own, and then two packs for each bin.
   Index scratch_scalars(const FrameTables<T>& tables) const {
-    return round_up(tables.scratch_scalars(lanes) + 2 * tables.fft.bins() * lanes, kAlignment);
+    return round_up(tables.scratch_scalars(lanes) + 2 * tables.bins * lanes, kAlignment);
   }
 
   /// The frames in a tile.

@@ -3,6 +3,7 @@
 #include "audio/gpu/features.h"
 #include "audio/gpu/mel_kernel.h"
 #include "audio/gpu/signal.h"
+#include "audio/gpu/stand_in_group.h"
 #include "audio/gpu/whole_clip.h"
 #include "core/check.h"
 #include "core/integer.h"
@@ -10,21 +11,30 @@
 namespace twiddle::audio {
 namespace {
 
+std::string describe(const FrameRule& rule, const fft::GroupSchedule& schedule) {
+  return fmt::format("{} real samples {}", rule.n_fft(),
+                     rule.stand_in ? "through " + rule.stand_in->description()
+                                   : "as complex " + to_string(schedule));
+}
+
 class GpuMel final : public MelBackend {
  public:
   GpuMel(const Recipe& recipe, const FrameRule& rule, const GpuMelBank& bank, Device device,
          gpu::Runtime& runtime)
-      : n_fft_(recipe.n_fft),
-        device_(device),
+      : device_(device),
         limits_(runtime.limits()),
-        schedule_(schedule_frames(recipe, limits_)),
+        schedule_(schedule_frames(rule, limits_)),
+        description_(describe(rule, schedule_)),
         source_(rule, device),
         window_(gpu::upload_reals(rule.window, device)),
-        twiddles_(gpu::upload_reals(fft::make_twiddles(schedule_), device)),
-        untangling_(gpu::upload_reals(fft::make_untangling(recipe.n_fft), device)),
+        transform_tables_(
+            rule.stand_in
+                ? upload_tables(*rule.stand_in, device)
+                : std::array{gpu::upload_reals(fft::make_twiddles(schedule_), device),
+                             gpu::upload_reals(fft::make_untangling(recipe.n_fft), device)}),
         bands_(gpu::upload_table(bank.bands, device)),
         weights_(gpu::upload_table(bank.weights, device)),
-        log_mel_(runtime.compile(make_log_mel_kernel(recipe, limits_))),
+        log_mel_(runtime.compile(make_log_mel_kernel(recipe, rule, limits_))),
         whole_clip_(WholeClipStep(recipe), runtime) {}
 
   void run(const View<const float>& samples, const Framing& framing, const View<float>& features,
@@ -38,7 +48,8 @@ class GpuMel final : public MelBackend {
     all.for_each_launch(1, limits_, most_clips(groups), [&](const gpu::Box& clips) {
       gpu::Arguments arguments = source_.describe(clips, in, framing);
       Features::describe(arguments, clips, 1, out.layout, groups);
-      arguments.add({peaks, window_, twiddles_, untangling_, bands_, weights_}, {});
+      arguments.add({peaks, window_, bands_, weights_, transform_tables_[0], transform_tables_[1]},
+                    {});
       log_mel_.launch(clips.items() * groups, arguments, options.stream);
       if (normalizes) whole_clip_.apply(clips, 1, out.layout, peaks, groups, options.stream);
     });
@@ -65,9 +76,7 @@ class GpuMel final : public MelBackend {
     return std::min(clips, most_clips(groups)) * groups * Index{sizeof(float)};
   }
 
-  std::string schedule() const override {
-    return fmt::format("{} real samples as complex {}", n_fft_, to_string(schedule_));
-  }
+  std::string schedule() const override { return description_; }
 
  private:
   Index groups_per_clip(Index frames) const { return ceil_div(frames, schedule_.teams); }
@@ -82,14 +91,13 @@ class GpuMel final : public MelBackend {
     return {staging.scratch(bytes), 0, bytes};
   }
 
-  Index n_fft_;
   Device device_;
   gpu::Limits limits_;
   fft::GroupSchedule schedule_;
+  std::string description_;
   SignalSource source_;
   Buffer window_;
-  Buffer twiddles_;
-  Buffer untangling_;
+  std::array<Buffer, 2> transform_tables_;
   Buffer bands_;
   Buffer weights_;
   const gpu::Program& log_mel_;
@@ -98,12 +106,11 @@ class GpuMel final : public MelBackend {
 
 }  // namespace
 
-std::unique_ptr<MelBackend> make_gpu_mel(const Recipe& recipe, const std::vector<MelFilter>& bank,
-                                         Device device) {
+std::unique_ptr<MelBackend> make_gpu_mel(const Recipe& recipe, const FrameRule& rule,
+                                         const std::vector<MelFilter>& bank, Device device) {
   gpu::Runtime& runtime = gpu::runtime_for(device);
   fft::require_group_length(recipe.n_fft, to_string(device));
-  return std::make_unique<GpuMel>(recipe, make_frame_rule(recipe), GpuMelBank(bank), device,
-                                  runtime);
+  return std::make_unique<GpuMel>(recipe, rule, GpuMelBank(bank), device, runtime);
 }
 
 }  // namespace twiddle::audio

@@ -5,6 +5,7 @@
 
 #include "audio/gpu/features.h"
 #include "audio/gpu/signal.h"
+#include "audio/gpu/stand_in_group.h"
 #include "audio/recipe.h"
 #include "core/check.h"
 #include "fft/butterfly.h"
@@ -43,8 +44,8 @@ Index shared_floats(const FrameRule& rule, const fft::GroupSchedule& schedule) {
 
 class LogMelKernel {
  public:
-  LogMelKernel(const Recipe& recipe, const fft::GroupSchedule& schedule)
-      : recipe_(recipe), schedule_(schedule) {}
+  LogMelKernel(const Recipe& recipe, const FrameRule& rule, const fft::GroupSchedule& schedule)
+      : recipe_(recipe), rule_(rule), schedule_(schedule) {}
 
   void record() const {
     const gpu::Variable peak{Float(compression_.floor)};
@@ -61,7 +62,7 @@ class LogMelKernel {
   }
 
  private:
-  bool is_paired() const { return recipe_.n_fft % 2 == 0; }
+  Int team() const { return gpu::thread_index() / schedule_.team_threads; }
 
   void across_group(Index count, FunctionRef<void(Int, std::optional<gpu::Bool>)> body) const {
     fft::for_each_round(gpu::thread_index(), schedule_.group_threads(), count, body);
@@ -83,7 +84,7 @@ class LogMelKernel {
   /// Of this thread's frame. Its team sums it, measured from the first sample.
   Float frame_mean() const {
     const Int thread = gpu::thread_index();
-    const Int start = transform_.team() * frame_pitch(rule_);
+    const Int start = team() * frame_pitch(rule_);
     const Index sums = tile_samples(rule_, schedule_.teams);
     const int members = schedule_.team_threads;
     const Float base = tile_.load(start);
@@ -93,9 +94,8 @@ class LogMelKernel {
     tile_.store(sums + thread, own.get());
     gpu::barrier();
     const gpu::Variable total(Float(0));
-    gpu::repeat(0, members, 1, [&](Int i) {
-      total.set(total.get() + tile_.load(sums + transform_.team() * members + i));
-    });
+    gpu::repeat(0, members, 1,
+                [&](Int i) { total.set(total.get() + tile_.load(sums + team() * members + i)); });
     return mul_add(total.get(), 1.0 / static_cast<double>(rule_.frame_length), base);
   }
 
@@ -111,7 +111,7 @@ class LogMelKernel {
       if (rule_.frame_preemphasis == 0) return centred(i);
       return neg_mul_add(Float(rule_.frame_preemphasis), centred(max(i - 1, 0)), centred(i));
     };
-    if (!is_paired()) return {sample(j) * window_.load(j), 0};
+    if (!rule_.pairs_samples()) return {sample(j) * window_.load(j), 0};
     const Point pair = rule_.has_plain_frames() && frame_pitch(rule_) % 2 == 0
                            ? fft::load_point(tile_, start + 2 * j)
                            : Point{sample(2 * j), sample(2 * j + 1)};
@@ -129,13 +129,15 @@ class LogMelKernel {
     const Index half = recipe_.n_fft / 2;
     const auto mean = recipe_.remove_mean ? std::optional(frame_mean()) : std::nullopt;
     const auto load = [&](Int frame, Int j) { return windowed(frame, j, mean); };
-    if (!is_paired()) {
-      return transform_.run(load, [&](Int frame, Int k, const Point& bin) {
-        when(k < half + 1, [&] { tile_.store(frame * pitch + k, strength(bin)); });
-      });
-    }
-    transform_.run(load,
-                   [this](Int frame, Int k, const Point& bin) { transform_.put(frame, k, bin); });
+    const auto keep = [&](Int frame, Int k, const Point& bin) {
+      when(k < half + 1, [&] { tile_.store(frame * pitch + k, strength(bin)); });
+    };
+    if (rule_.stand_in) return rule_.stand_in->record(declare_group(schedule_, tile_), load, keep);
+
+    const fft::GroupTransform transform(schedule_, gpu::table("twiddles"), tile_);
+    const gpu::Floats untangling = gpu::table("untangling");
+    if (!rule_.pairs_samples()) return transform.run(load, keep);
+    transform.run(load, [&](Int frame, Int k, const Point& bin) { transform.put(frame, k, bin); });
     gpu::barrier();
 
     // The powers wait in registers until every thread has read its bins.
@@ -145,8 +147,8 @@ class LogMelKernel {
       const Int frame = item / pairs;
       const Int k = item % pairs;
       const auto bins =
-          fft::untangle(transform_.get(frame, k), transform_.get(frame, (half - k) % half),
-                        fft::load_point(untangling_, 2 * k));
+          fft::untangle(transform.get(frame, k), transform.get(frame, (half - k) % half),
+                        fft::load_point(untangling, 2 * k));
       stores.emplace_back([=, this, low = strength(bins[0]), high = strength(bins[1])] {
         fft::guarded(is_real, [&] {
           tile_.store(frame * pitch + k, low);
@@ -187,8 +189,8 @@ class LogMelKernel {
   }
 
   const Recipe& recipe_;
+  const FrameRule& rule_;
   const fft::GroupSchedule& schedule_;
-  FrameRule rule_ = make_frame_rule(recipe_);
   Compression compression_{recipe_};
 
   // Initialised in this order, which is that of a launch's arrays and of its scalars.
@@ -196,25 +198,22 @@ class LogMelKernel {
   Features features_;
   gpu::Floats peaks_ = gpu::output("peaks");
   gpu::Floats window_ = gpu::table("window");
-  gpu::Floats twiddles_ = gpu::table("twiddles");
-  gpu::Floats untangling_ = gpu::table("untangling");
   gpu::Ints bands_{"bands", gpu::Space::table};
   gpu::Floats weights_ = gpu::table("weights");
   gpu::Floats tile_ = gpu::shared("tile", shared_floats(rule_, schedule_));
-  fft::GroupTransform transform_{schedule_, twiddles_, tile_};
 };
 
 }  // namespace
 
-fft::GroupSchedule schedule_frames(const Recipe& recipe, const gpu::Limits& limits) {
-  const FrameRule rule = make_frame_rule(recipe);
-  const Index points = recipe.n_fft % 2 == 0 ? recipe.n_fft / 2 : recipe.n_fft;
-  fft::GroupSchedule schedule = fft::make_group_schedule(points, limits, {.teams = kWantedFrames});
+fft::GroupSchedule schedule_frames(const FrameRule& rule, const gpu::Limits& limits) {
+  fft::GroupSchedule schedule =
+      rule.stand_in ? schedule_stand_in(*rule.stand_in, limits)
+                    : fft::make_group_schedule(rule.points(), limits, {.teams = kWantedFrames});
   schedule.teams = static_cast<int>(std::bit_floor(static_cast<unsigned>(schedule.teams)));
   while (schedule.teams > 0 && 4 * shared_floats(rule, schedule) > limits.shared_bytes)
     schedule.teams /= 2;
   require(schedule.teams > 0, "n_fft is {}; expected a frame that fits {} bytes of shared memory",
-          recipe.n_fft, limits.shared_bytes);
+          rule.n_fft(), limits.shared_bytes);
   return schedule;
 }
 
@@ -227,10 +226,11 @@ GpuMelBank::GpuMelBank(const std::vector<MelFilter>& bank) {
   }
 }
 
-gpu::Kernel make_log_mel_kernel(const Recipe& recipe, const gpu::Limits& limits) {
-  const fft::GroupSchedule schedule = schedule_frames(recipe, limits);
+gpu::Kernel make_log_mel_kernel(const Recipe& recipe, const FrameRule& rule,
+                                const gpu::Limits& limits) {
+  const fft::GroupSchedule schedule = schedule_frames(rule, limits);
   return gpu::record(fmt::format("log_mel_{}", recipe.n_fft), schedule.group_threads(),
-                     [&] { LogMelKernel(recipe, schedule).record(); });
+                     [&] { LogMelKernel(recipe, rule, schedule).record(); });
 }
 
 }  // namespace twiddle::audio

@@ -4,13 +4,14 @@
 
 #include <cstdint>
 
+#include "audio/framing.h"
 #include "audio/mel_bank.h"
 #include "fft/gpu/schedule.h"
 
 namespace twiddle::audio {
 
 /// Throws if one frame does not fit in shared memory.
-fft::GroupSchedule schedule_frames(const Recipe& recipe, const gpu::Limits& limits);
+fft::GroupSchedule schedule_frames(const FrameRule& rule, const gpu::Limits& limits);
 
 struct GpuMelBank {
   explicit GpuMelBank(const std::vector<MelFilter>& bank);
@@ -23,7 +24,8 @@ struct GpuMelBank {
 /// If the recipe has a `top_db`, each group also leaves its largest finite value.
 ///
 /// It takes the arguments of `Signal` and of `Features`, and then the arrays peaks, window,
-/// twiddles, untangling, bands and weights.
-gpu::Kernel make_log_mel_kernel(const Recipe& recipe, const gpu::Limits& limits);
+/// bands and weights. Last come twiddles and untangling, or else a stand-in's two.
+gpu::Kernel make_log_mel_kernel(const Recipe& recipe, const FrameRule& rule,
+                                const gpu::Limits& limits);
 
 }  // namespace twiddle::audio

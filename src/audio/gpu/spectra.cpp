@@ -2,10 +2,9 @@
 #include <cmath>
 
 #include "audio/backend.h"
-#include "audio/gpu/signal.h"
-#include "audio/gpu/spectrum_kernels.h"
-#include "core/arena.h"
-#include "fft/gpu/lines.h"
+#include "audio/gpu/frames.h"
+#include "core/check.h"
+#include "core/integer.h"
 
 namespace twiddle::audio {
 namespace {
@@ -14,66 +13,12 @@ template <class T>
 constexpr bool kIsDouble = std::is_same_v<T, double>;
 
 template <class T>
-gpu::Binding take_binding(Arena& arena, Index count) {
-  return {reinterpret_cast<std::byte*>(arena.take<T>(count).data()), 0, count * Index{sizeof(T)}};
-}
-
-/// Transforms frames, after finding their trends.
-template <class T>
-class Frames {
- public:
-  struct Target {
-    gpu::Binding memory;
-    Index clip_stride;
-    Index bin_stride;
-    Index frame_stride;
-  };
-
-  Frames(const FrameRule& rule, FrameOutput output, Device device, gpu::Runtime& runtime)
-      : source(rule, device),
-        lines_(frame_lines(rule, kIsDouble<T>), device),
-        window_(gpu::upload_reals(rule.window, device, kIsDouble<T>)),
-        programs_(lines_.compile(frame_use(rule, output))),
-        trend_(rule.detrend == Detrend::none
-                   ? nullptr
-                   : &runtime.compile(make_trend_kernel(rule, kIsDouble<T>))) {}
-
-  Index scratch_bytes(Index lines) const {
-    return Arena::bytes<T>(trend_reals(lines)) + lines_.scratch_bytes(lines);
-  }
-
-  void launch(const gpu::Box& clips, const UntypedView& staged, const Framing& framing,
-              const Target& out, Arena scratch, Stream stream) const {
-    const Index lines = clips.items() * framing.frames;
-    const gpu::Binding trends = take_binding<T>(scratch, trend_reals(lines));
-    gpu::Arguments arguments = source.describe(clips, staged, framing);
-    if (trend_ != nullptr)
-      trend_->launch(lines, gpu::Arguments(arguments).add({trends}, {framing.frames}), stream);
-    arguments.add({window_, trends, out.memory},
-                  {framing.frames, out.clip_stride, out.bin_stride, out.frame_stride});
-    lines_.launch(programs_, lines, arguments, scratch.take<std::byte>(0).data(), stream);
-  }
-
-  std::string schedule() const { return "frames as complex " + to_string(lines_.schedule()); }
-
-  SignalSource source;
-
- private:
-  Index trend_reals(Index lines) const { return trend_ != nullptr ? kTrendReals * lines : 0; }
-
-  fft::Lines lines_;
-  Buffer window_;
-  fft::Lines::Programs programs_;
-  const gpu::Program* trend_;
-};
-
-template <class T>
 class GpuStft final : public StftBackend<T> {
  public:
   GpuStft(const FrameRule& rule, Device device, gpu::Runtime& runtime)
       : device_(device),
         limits_(runtime.limits()),
-        frames_(rule, FrameOutput::bins, device, runtime) {}
+        frames_(rule, FrameOutput::bins, kIsDouble<T>, device) {}
 
   void run(const View<const T>& samples, const Framing& framing,
            const View<std::complex<T>>& spectra, const RunOptions& options) const override {
@@ -105,7 +50,7 @@ class GpuStft final : public StftBackend<T> {
 
   Device device_;
   gpu::Limits limits_;
-  Frames<T> frames_;
+  GpuFrames frames_;
 };
 
 /// Periodograms go through scratch, a chunk of clips or of frames at a time.
@@ -118,7 +63,7 @@ class GpuPower final : public PowerBackend<T> {
         hop_length_(rule.hop_length),
         device_(device),
         limits_(runtime.limits()),
-        frames_(rule, FrameOutput::power, device, runtime),
+        frames_(rule, FrameOutput::power, kIsDouble<T>, device),
         partial_sum_(runtime.compile(make_partial_sum_kernel(kIsDouble<T>))),
         total_(runtime.compile(make_total_kernel(kIsDouble<T>))) {}
 
@@ -128,8 +73,10 @@ class GpuPower final : public PowerBackend<T> {
     const Chunk chunk = chunk_for(samples.shape().leading(clip_axes).elements(), framing.frames);
     gpu::Staging staging(device_, options);
     Arena scratch(staging.scratch(scratch_bytes(chunk)));
-    const gpu::Binding powers = take_binding<T>(scratch, chunk.clips * chunk.frames * bins_);
-    const gpu::Binding sums = take_binding<T>(scratch, chunk.clips * chunk.parts * bins_);
+    const gpu::Binding powers =
+        take_binding(scratch, chunk.clips * chunk.frames * bins_ * Index{sizeof(T)});
+    const gpu::Binding sums =
+        take_binding(scratch, chunk.clips * chunk.parts * bins_ * Index{sizeof(T)});
     const UntypedView in = frames_.source.stage(staging, samples, framing);
     const UntypedView out = staging.output(power);
 
@@ -192,7 +139,7 @@ class GpuPower final : public PowerBackend<T> {
   Index hop_length_;
   Device device_;
   gpu::Limits limits_;
-  Frames<T> frames_;
+  GpuFrames frames_;
   const gpu::Program& partial_sum_;
   const gpu::Program& total_;
 };

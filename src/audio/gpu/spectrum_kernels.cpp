@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "audio/gpu/signal.h"
+#include "audio/gpu/stand_in_group.h"
 #include "gpu/reduce.h"
 
 namespace twiddle::audio {
@@ -23,7 +24,7 @@ class FramePorts final : public fft::Ports {
   FramePorts(const FrameRule& rule, FrameOutput output) : rule_(rule), output_(output) {}
 
   Point load(Int line, Int j) const override {
-    if (rule_.n_fft() % 2 == 1) return {windowed(line, j), 0};
+    if (!rule_.pairs_samples()) return {windowed(line, j), 0};
     return {windowed(line, 2 * j), windowed(line, 2 * j + 1)};
   }
 
@@ -71,19 +72,32 @@ Int global_thread() { return gpu::group_index() * kSumThreads + gpu::thread_inde
 }  // namespace
 
 fft::LineProblem frame_lines(const FrameRule& rule, bool is_double) {
-  const bool is_paired = rule.n_fft() % 2 == 0;
-  return {
-      .length = rule.n_fft() / (is_paired ? 2 : 1), .is_double = is_double, .is_paired = is_paired};
+  return {.length = rule.points(), .is_double = is_double, .is_paired = rule.pairs_samples()};
 }
 
 fft::Use frame_use(const FrameRule& rule, FrameOutput output) {
-  const bool is_paired = rule.n_fft() % 2 == 0;
+  const bool is_paired = rule.pairs_samples();
   const bool has_bins = output == FrameOutput::bins;
   return {.name = fmt::format("{}_{}", has_bins ? "stft" : "periodogram", rule.n_fft()),
           .connect = [&rule, output] { return std::make_unique<FramePorts>(rule, output); },
           .loads = {.reals = is_paired ? 2 : 1, .starts_on_sectors = false},
           .stores = {.reals = has_bins ? 2 : 1, .starts_on_sectors = false},
           .untangles = is_paired};
+}
+
+gpu::Kernel make_stand_in_kernel(const FrameRule& rule, FrameOutput output,
+                                 const fft::GroupSchedule& schedule) {
+  return gpu::record(frame_use(rule, output).name, schedule.group_threads(), [&] {
+    const FramePorts ports(rule, output);
+    const Int lines = gpu::scalar("lines");
+    const Int first = gpu::group_index() * schedule.teams;
+    rule.stand_in->record(
+        declare_group(schedule, gpu::shared("tile", schedule.shared_reals())),
+        [&](Int team, Int i) { return ports.load(min(first + team, lines - 1), i); },
+        [&](Int team, Int k, const Point& bin) {
+          when(first + team < lines, [&] { ports.store(first + team, k, bin); });
+        });
+  });
 }
 
 gpu::Kernel make_trend_kernel(const FrameRule& rule, bool is_double) {

@@ -15,6 +15,11 @@ fft::LineProblem frame_lines(const FrameRule& rule, bool is_double);
 /// `rule` must outlive the use.
 fft::Use frame_use(const FrameRule& rule, FrameOutput output);
 
+/// In place of that use, for a rule with a stand-in. After the ports' arguments it takes the
+/// stand-in's arrays, and the number of lines.
+gpu::Kernel make_stand_in_kernel(const FrameRule& rule, FrameOutput output,
+                                 const fft::GroupSchedule& schedule);
+
 /// A line's first sample, its mean above that, and its slope.
 inline constexpr int kTrendReals = 3;
 

@@ -1,0 +1,187 @@
+// Python keeps a model's arrays, and makes a `Model` from them for each call.
+#include "twiddle/learned.h"
+
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "core/check.h"
+#include "learned/model.h"
+#include "measure/distillation.h"
+#include "twiddle/io.h"
+
+namespace twiddle::python {
+namespace {
+
+using learned::Compiled;
+using learned::Model;
+using learned::Target;
+
+View<const float> floats(const Tensor& tensor) { return typed<const float>(tensor.view); }
+
+/// The result is flat.
+template <class T>
+nb::object flat(std::vector<T> values) {
+  using Element = std::conditional_t<std::is_enum_v<T>, std::int8_t, T>;
+  const std::span elements(reinterpret_cast<Element*>(values.data()), values.size());
+  return nb::cast(to_numpy(elements, keep(std::move(values))));
+}
+
+nb::dict arrays_of(const Model& model) {
+  nb::dict arrays;
+  for_each_array(model, [&](const char* name, const Shape& shape, const auto& values) {
+    arrays[name] = flat(values).attr("reshape")(std::vector(shape.begin(), shape.end()));
+  });
+  return arrays;
+}
+
+void assign(Model& model, const nb::dict& arrays) {
+  for_each_array(model, [&]<class T>(const char* name, const Shape& shape, std::vector<T>& values) {
+    const UntypedView given = nb::cast<const Tensor&>(arrays[name]).view;
+    require(given.layout.shape() == shape, "{} has shape {}; expected {}", name,
+            to_string(given.layout.shape()), to_string(shape));
+    if (!values.empty()) copy_untyped(given, View<T>(values.data(), shape), {});
+  });
+  model.validate();
+}
+
+nb::dict gradient(const Model& model, const Tensor& frames, int target, int threads) {
+  learned::Gradient found;
+  {
+    const nb::gil_scoped_release unlocked;
+    found = learned::gradient(model, floats(frames), Target{target}, threads);
+  }
+  nb::dict arrays;
+  arrays["twiddles"] = flat(std::move(found.twiddles));
+  arrays["mask"] = flat(std::move(found.mask));
+  arrays["weights"] = flat(std::move(found.weights));
+  arrays["bias"] = flat(std::move(found.bias));
+  return arrays;
+}
+
+void allow_interrupt(Index /*done*/, Index /*total*/) {
+  const nb::gil_scoped_acquire locked;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+/// The chosen model, and the report as JSON.
+std::pair<Model, std::string> distill(const std::vector<const Tensor*>& tensors, Index n_fft,
+                                      Index n_mels, Index sample_rate, double max_error,
+                                      int threads) {
+  std::vector<View<const float>> clips;
+  clips.reserve(tensors.size());
+  for (const Tensor* tensor : tensors) clips.push_back(floats(*tensor));
+  const learned::DistillOptions options{n_fft,     n_mels,  sample_rate,
+                                        max_error, threads, allow_interrupt};
+  const learned::Distillation found = learned::distill(clips, options);
+  return {found.candidates[found.chosen].model,
+          to_json(measure::time_candidates(found, options, options.progress))};
+}
+
+void bind_model(nb::module_& module) {
+  nb::class_<Model>(module, "Model")
+      .def("__init__",
+           [](Model* self, Index n_fft, Index n_mels, Index sample_rate,
+              std::string_view correction, Index radius) {
+             new (self)
+                 Model({n_fft, n_mels, sample_rate, learned::parse_correction(correction), radius});
+           })
+      .def_prop_ro("options",
+                   [](const Model& self) {
+                     const auto& [n_fft, n_mels, sample_rate, correction, radius] = self.options;
+                     return nb::make_tuple(n_fft, n_mels, sample_rate, name_of(correction), radius);
+                   })
+      .def("arrays", arrays_of)
+      .def("assign", assign)
+      .def(
+          "spectrum",
+          [](const Model& self, int threads, const Tensor& frames, const Tensor& out) {
+            copy_untyped(self.spectrum(floats(frames), threads), out.view, {});
+          },
+          Unlocked())
+      .def(
+          "log_mel",
+          [](const Model& self, int threads, const Tensor& frames, const Tensor& out) {
+            copy_untyped(self.log_mel(floats(frames), threads), out.view, {});
+          },
+          Unlocked())
+      .def(
+          "loss",
+          [](const Model& self, const Tensor& frames, int target, int threads) {
+            return learned::loss(self, floats(frames), Target{target}, threads);
+          },
+          Unlocked())
+      .def("gradient", gradient)
+      .def(
+          "train_step",
+          [](Model& self, const Tensor& frames, double rate, int target, bool twiddles, bool mask,
+             int threads) {
+            return train_step(self, floats(frames), rate,
+                              {Target{target}, twiddles, mask, threads});
+          },
+          Unlocked())
+      .def(
+          "fit_correction",
+          [](Model& self, const Tensor& frames, int target) {
+            fit_correction(self, floats(frames), Target{target});
+          },
+          Unlocked())
+      .def(
+          "save",
+          [](const Model& self, const std::filesystem::path& path) { io::save_model(path, self); },
+          Unlocked());
+}
+
+void bind_compiled(nb::module_& module) {
+  nb::class_<Compiled>(module, "Compiled")
+      .def(
+          "__init__",
+          [](Compiled* self, const Model& model, std::string_view device) {
+            new (self) Compiled(model, device);
+          },
+          Unlocked())
+      .def(
+          "spectrum",
+          [](const Compiled& self, int threads, const Tensor& frames, const Tensor& out,
+             std::uintptr_t stream) {
+            self.spectrum(floats(frames), typed<std::complex<float>>(out.view),
+                          run_options(threads, stream));
+          },
+          Unlocked())
+      .def(
+          "log_mel",
+          [](const Compiled& self, int threads, const Tensor& frames, const Tensor& out,
+             std::uintptr_t stream) {
+            self.log_mel(floats(frames), typed<float>(out.view), run_options(threads, stream));
+          },
+          Unlocked())
+      .def_prop_ro("n_fft", [](const Compiled& self) { return self.options().n_fft; })
+      .def_prop_ro("active_butterflies", &Compiled::active_butterflies)
+      .def_prop_ro("compute_fraction", &Compiled::compute_fraction)
+      .def_prop_ro("flops_per_frame", &Compiled::flops_per_frame)
+      .def_prop_ro("device", [](const Compiled& self) { return to_string(self.device()); })
+      .def_prop_ro("placement", &Compiled::placement)
+      .def_prop_ro("schedule", &Compiled::schedule);
+}
+
+}  // namespace
+
+void bind_learned(nb::module_& module) {
+  bind_model(module);
+  bind_compiled(module);
+  module.def("load_model", io::load_model, Unlocked());
+  module.def("distill", distill, Unlocked());
+  module.def(
+      "fit",
+      [](const Tensor& matrix) {
+        learned::Fit found = learned::fit(typed<const std::complex<float>>(matrix.view));
+        return std::pair(std::move(found.model), found.error);
+      },
+      Unlocked());
+}
+
+}  // namespace twiddle::python

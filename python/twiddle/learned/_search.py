@@ -1,0 +1,51 @@
+"""The two ways to find a model."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from twiddle import _arrays, _core
+from twiddle._arguments import integer, number, thread_option
+from twiddle.learned._model import Model, from_native
+
+
+def fit(matrix: Any) -> tuple[Model, float]:
+    """An all-Forward network for y = matrix @ x, and its relative Frobenius error.
+
+    The DFT, its unscaled inverse, or any such network with no zero twiddle comes back within 1e-5.
+    """
+    native, error = _core.fit(_arrays.host_input("matrix", matrix, np.dtype(np.complex64)))
+    return from_native(native), error
+
+
+def distill(
+    clips: Iterable[Any],
+    n_fft: int = 512,
+    n_mels: int = 40,
+    max_error: float = 0.1,
+    *,
+    sample_rate: int = 16000,
+    threads: int | None = None,
+) -> Model:
+    """The pruned model with the fewest flops whose RMS log-mel error is within `max_error`.
+
+    `clips` is one array of samples, or several. The last quarter of each is held out to measure
+    the error. The model's `report` has every candidate's error and time, beside the exact kernel's:
+    read its "verdict", since the exact kernel is often the better choice.
+    """
+    if isinstance(clips, str | bytes) or not isinstance(clips, Iterable):
+        raise TypeError(f"clips is {clips!r}; expected arrays of samples")
+    arrays = [clips] if getattr(clips, "ndim", 0) == 1 else list(clips)
+    if arrays and isinstance(arrays[0], int | float):
+        arrays = [arrays]
+    native, report = _core.distill(
+        [_arrays.host_input(f"clips[{i}]", x, np.dtype(np.float32)) for i, x in enumerate(arrays)],
+        integer("n_fft", n_fft, 1),
+        integer("n_mels", n_mels, 1),
+        integer("sample_rate", sample_rate, 1),
+        number("max_error", max_error),
+        thread_option(threads),
+    )
+    return from_native(native, json.loads(report))

@@ -1,0 +1,137 @@
+// Frames that lie end to end are one clip, so both paths are audio's kernels around a `Network`.
+#include "twiddle/learned/compiled.h"
+
+#include "audio/backend.h"
+#include "audio/operands.h"
+#include "core/memory.h"
+#include "gpu/runtime.h"
+#include "learned/network.h"
+
+namespace twiddle::learned {
+namespace {
+
+/// `view` itself if it is dense, and otherwise new memory beside it that `keep` holds.
+template <class T>
+View<T> dense_like(const View<T>& view, Stream stream, std::shared_ptr<std::byte>& keep) {
+  if (view.is_dense()) return view;
+  const Index bytes = checked_product(view.size(), sizeof(T));
+  keep = view.device().is_cpu() ? allocate_host(bytes)
+                                : gpu::runtime_for(view.device()).allocate_temporary(bytes, stream);
+  return {reinterpret_cast<T*>(keep.get()), view.shape(), view.device()};
+}
+
+}  // namespace
+
+struct Compiled::State {
+  /// Calls `run(clip, framing, [width, frames])` on as many frames at a time as a device can reach.
+  template <class T, class Run>
+  void for_each_clip(const View<const float>& frames, const View<T>& out, Index width,
+                     Stream stream, const Run& run) const {
+    const Index n_fft = options.n_fft;
+    audio::require_operands(frames, out, result_shape(options, frames.shape(), width),
+                            placement.device);
+    if (out.size() == 0) return;
+    std::array<std::shared_ptr<std::byte>, 2> copies;
+    const View<const float> source = dense_like(frames, stream, copies[0]);
+    const View<T> target = dense_like(out, stream, copies[1]);
+    if (copies[0]) copy_untyped(frames, source, stream);
+
+    const Index count = frames.size() / n_fft;
+    for (Index first = 0; first < count; first += most_frames) {
+      const Index some = std::min(most_frames, count - first);
+      run(View<const float>(source.data() + first * n_fft, {some * n_fft}, source.device()),
+          audio::Framing{
+              .recorded = some * n_fft, .length = some * n_fft, .start = 0, .frames = some},
+          View<T>(target.data() + first * width, {width, some}, {1, width}, target.device()));
+    }
+    if (copies[1]) copy_untyped(target, out, stream);
+  }
+
+  ModelOptions options;
+  audio::Transform transform;
+  Index butterflies;
+  Index flops;
+  Placement placement;
+  Index most_frames;
+  std::unique_ptr<audio::MelBackend> mel;
+  std::unique_ptr<audio::StftBackend<float>> spectrum;
+};
+
+Compiled::Compiled(const Model& model, const DevicePreference& device) {
+  model.validate();
+  const Index n_fft = model.options.n_fft;
+  const std::shared_ptr<const Network> mel = make_one_sided(model, Path::mel);
+  auto state = std::make_shared<State>();
+  state->options = model.options;
+  state->transform = {.mel = mel, .spectrum = make_one_sided(model, Path::spectrum)};
+  state->butterflies = std::ssize(mel->program().butterflies);
+  state->flops = learned::flops_per_frame(mel->program(), model.options);
+
+  const audio::Recipe recipe = frames_recipe(model.options);
+  const audio::FrameRule mel_rule = with_stand_in(make_frame_rule(recipe), mel);
+  const audio::FrameRule spectrum_rule{
+      .hop_length = n_fft,
+      .frame_length = n_fft,
+      .window = std::vector(n_fft, 1.0),
+      .stand_in = std::make_shared<Network>(Program(model, Path::spectrum, n_fft))};
+  state->placement = place(device, [&](Device candidate) {
+    state->mel = make_mel_backend(recipe, mel_rule, make_mel_bank(recipe), candidate);
+    state->spectrum = audio::make_stft_backend<float>(spectrum_rule, candidate);
+    const Index frame_bytes = std::max(2 * n_fft, recipe.n_mels) * Index{sizeof(float)};
+    state->most_frames = candidate.is_cpu()
+                             ? audio::kMostSamples / n_fft
+                             : gpu::runtime_for(candidate).limits().binding_bytes / 2 / frame_bytes;
+  });
+  state_ = std::move(state);
+}
+
+Array<std::complex<float>> Compiled::spectrum(const View<const float>& frames,
+                                              const RunOptions& options) const {
+  const Shape shape = result_shape(state_->options, frames.shape(), state_->options.n_fft);
+  const Array<std::complex<float>> out(shape, frames.device());
+  spectrum(frames, out, options);
+  return out;
+}
+
+Array<float> Compiled::log_mel(const View<const float>& frames, const RunOptions& options) const {
+  const Shape shape = result_shape(state_->options, frames.shape(), state_->options.n_mels);
+  const Array<float> out(shape, frames.device());
+  log_mel(frames, out, options);
+  return out;
+}
+
+void Compiled::spectrum(const View<const float>& frames, const View<std::complex<float>>& out,
+                        const RunOptions& options) const {
+  state_->for_each_clip(frames, out, state_->options.n_fft, options.stream,
+                        [&](const auto&... clip) { state_->spectrum->run(clip..., options); });
+}
+
+void Compiled::log_mel(const View<const float>& frames, const View<float>& out,
+                       const RunOptions& options) const {
+  state_->for_each_clip(
+      frames, out, state_->options.n_mels, options.stream,
+      [&](const auto&... clip) { state_->mel->run(clip..., /*normalizes=*/false, options); });
+}
+
+Index Compiled::workspace_bytes(const Shape& frames, int threads) const {
+  const Index count = std::min(result_shape(options(), frames, 1).elements(), state_->most_frames);
+  if (count == 0) return 0;
+  return std::max(state_->mel->workspace_bytes(1, count, threads),
+                  state_->spectrum->workspace_bytes(1, count, threads));
+}
+
+Compiled::operator const audio::Transform&() const { return state_->transform; }
+
+Index Compiled::active_butterflies() const { return state_->butterflies; }
+double Compiled::compute_fraction() const {
+  return static_cast<double>(active_butterflies()) /
+         static_cast<double>(Wiring(options().n_fft).butterflies());
+}
+Index Compiled::flops_per_frame() const { return state_->flops; }
+
+const ModelOptions& Compiled::options() const { return state_->options; }
+Device Compiled::device() const { return state_->placement.device; }
+const std::string& Compiled::placement() const { return state_->placement.reason; }
+std::string Compiled::schedule() const { return state_->mel->schedule(); }
+
+}  // namespace twiddle::learned
