@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,9 @@ class CpuStandIn {
 
   virtual Index scratch_floats() const = 0;
   /// Takes a pack for each sample, and returns a slot for each bin, in order, within `scratch`.
-  virtual const float* run(const float* samples, float* scratch) const = 0;
+  /// Meanwhile, `upcoming` may come into the cache.
+  virtual const float* run(const float* samples, float* scratch,
+                           std::span<const float> upcoming) const = 0;
 };
 
 /// From `n_fft` real samples, a power of two, to the first `bins` complex bins.

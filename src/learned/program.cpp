@@ -36,6 +36,18 @@ void fold_mask_into_correction(const Model& model, Path path, Program& program) 
   }
 }
 
+bool keeps_symmetry(const Model& model, const std::vector<Gate>& gates, int stage) {
+  const Index count = model.options.n_fft / 2;
+  const Index half = Index{1} << stage;
+  const auto twiddle = [&](Index b) { return static_cast<float>(gates[b]) * model.twiddles[b]; };
+  for (Index b = stage * count; b < (stage + 1) * count; ++b) {
+    const Index k = b % half;
+    const std::complex<float> mirror = k == 0 ? twiddle(b) : -twiddle(b + half - 2 * k);
+    if (gates[b] == Gate::skip || twiddle(b) != std::conj(mirror)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Program::Program(const Model& model, Path path, Index bins)
@@ -50,6 +62,8 @@ Program::Program(const Model& model, Path path, Index bins)
             {b, joint, static_cast<float>(gates[b]) * model.twiddles[b], needs_p, needs_q});
       });
   std::ranges::reverse(butterflies);
+  while (symmetric_stages < wiring.stages && keeps_symmetry(model, gates, symmetric_stages))
+    ++symmetric_stages;
 }
 
 float Program::weight(Index row, Index column) const {

@@ -49,6 +49,9 @@ struct Program {
   Index bins;
   /// Stage after stage.
   std::vector<Butterfly> butterflies;
+  /// Each of this many first stages takes real samples to blocks whose upper half is the mirror
+  /// image of the lower one, conjugated, as the exact FFT's do.
+  int symmetric_stages = 0;
   /// Whether the correction reads the value at each position.
   std::vector<bool> is_read;
 

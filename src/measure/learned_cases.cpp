@@ -24,6 +24,16 @@ Model half_skipped(Index n_fft, Index seed) {
   return model;
 }
 
+/// As after training, no twiddle is another's mirror image.
+Model turned(Index n_fft, Index seed) {
+  Model model({.n_fft = n_fft});
+  std::vector<float> angles(model.twiddles.size());
+  fill_random<float>(angles, seed);
+  for (std::size_t i = 0; i < angles.size(); ++i)
+    model.twiddles[i] *= std::polar(1.0F, angles[i] / 100);
+  return model;
+}
+
 Model banded(Index n_fft, Index seed) {
   Model model({.n_fft = n_fft, .correction = learned::CorrectionKind::band, .radius = 32});
   fill_random<float>(model.spectrum_correction.weights, seed);
@@ -130,6 +140,7 @@ std::vector<Case> learned_cases(const BenchOptions& options) {
     for (const Index batch : given_or(options.batch, {3000})) {
       for (const Job& job : {Job{"learned mel", "exact", Path::mel, whole, true},
                              Job{"learned mel", "", Path::mel, whole},
+                             Job{"learned mel", "trained", Path::mel, turned(n_fft, options.seed)},
                              Job{"learned spectrum", "", Path::spectrum, whole},
                              Job{"learned spectrum", "half skipped", Path::spectrum,
                                  half_skipped(n_fft, options.seed)},

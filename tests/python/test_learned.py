@@ -222,6 +222,19 @@ def test_welch_and_stft_take_the_spectrum_path(noise, average, device):
     assert distance(power, (abs(bins) ** 2).mean(0) * [1, *[2] * 31, 1] / 24) < 1e-5
 
 
+@pytest.mark.parametrize("correction", CORRECTIONS)
+@pytest.mark.parametrize("n_fft", [8, 64, 1024])
+def test_a_network_that_is_symmetric_up_to_any_stage(n_fft, correction):
+    frames = uniform((19, n_fft), "f")
+    for stages in range(n_fft.bit_length()):
+        model = random_model(n_fft, *correction)
+        model.twiddles[:stages], model.mel_gates[:stages] = Model(n_fft).twiddles[:stages], 1
+        model.mel_gates[:stages:2] = -1
+        for _ in range(2):
+            assert distance(model.compile().log_mel(frames), model.log_mel(frames)) < 1e-5
+            model.mask[np.arange(2 * n_fft) // 2 % 7 != 3] = 0
+
+
 def test_welch_gives_a_bias_the_weight_that_it_has_in_the_spectrum(noise, device):
     model = Model(64, correction="affine")
     model.spectrum_correction.weights[:], model.spectrum_correction.bias[:] = 0, 3

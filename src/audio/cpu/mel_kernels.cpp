@@ -13,9 +13,10 @@ namespace {
 using Floats = simd::Pack<float>;
 constexpr Index kLanes = Floats::kLanes;
 
-/// Transforms the loaded tile, and leaves one pack per bin in `spectrum`.
-void take_spectrum(const MelTables& tables, float* scratch, float* spectrum) {
-  transform_frames(tables.frames, scratch,
+/// Transforms a tile of frames, and leaves one pack per bin in `spectrum`.
+void take_spectrum(const MelTables& tables, const Clip<float>& clip, Index first, Index count,
+                   float* scratch, float* spectrum) {
+  transform_frames(tables.frames, clip, first, count, scratch,
                    [&](Index k, const fft::Complex<Floats>& bin)
                        TWIDDLE_INLINE_LAMBDA { fft::power(bin).store(spectrum + k * kLanes); });
   if (!tables.takes_root) return;
@@ -82,8 +83,7 @@ float log_mel(const MelTables& tables, const Clip<float>& clip, Index first,
   Floats peak = Floats::constant(tables.compression.floor);
   for (Index done = 0; done < features.columns; done += kLanes) {
     const Index count = std::min(kLanes, features.columns - done);
-    load_frames(tables.frames, clip, first + done, count, scratch);
-    take_spectrum(tables, scratch, spectrum);
+    take_spectrum(tables, clip, first + done, count, scratch, spectrum);
     peak = store(tables, spectrum, features.some_columns({done, done + count}), peak);
     if (clip.is_silent_from(clip.frame_start(first + done))) {
       repeat_first_frame(features.some_columns({done, features.columns}));

@@ -22,9 +22,11 @@ TWIDDLE_INLINE simd::Rows<T> rows_from(T* first, Index stride, Index count) {
 }
 
 template <class T>
-void store_spectra(const FrameTables<T>& tables, const Matrix<std::complex<T>> out, T* scratch) {
+void tile_spectra(const FrameTables<T>& tables, const Clip<T>& clip, Index first,
+                  const Matrix<std::complex<T>> out, T* scratch) {
+  load_frames(tables, clip, first, out.columns, scratch);
   T* const data = reinterpret_cast<T*>(out.data);
-  const T* bins = run_stand_in(tables, scratch);
+  const T* bins = run_stand_in(tables, clip, first, scratch);
   if (bins == nullptr) {
     T* const slots = scratch + tables.scratch_scalars(Pack<T>::kLanes);
     fft::RealTile<T>(tables.fft, scratch)
@@ -51,8 +53,7 @@ void spectra(const FrameTables<T>& tables, const Clip<T>& clip, Index first,
              const Matrix<std::complex<T>>& out, T* scratch) {
   for (Index done = 0; done < out.columns; done += Pack<T>::kLanes) {
     const Index count = std::min<Index>(Pack<T>::kLanes, out.columns - done);
-    load_frames(tables, clip, first + done, count, scratch);
-    store_spectra(tables, out.some_columns({done, done + count}), scratch);
+    tile_spectra(tables, clip, first + done, out.some_columns({done, done + count}), scratch);
   }
 }
 
@@ -73,9 +74,8 @@ void sum_power(const FrameTables<T>& tables, const Clip<T>& clip, Range frames, 
     const Index end = std::min(round + kFramesPerRound, frames.end);
     for (Index first = round; first < end; first += kLanes) {
       const Index count = std::min(kLanes, end - first);
-      load_frames(tables, clip, first, count, scratch);
       const Pack<T> is_real = Pack<T>::load(&ones_then_zeros[kLanes - count]);
-      transform_frames(tables, scratch,
+      transform_frames(tables, clip, first, count, scratch,
                        [&](Index k, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
                          T* const sum = lane_sums + k * kLanes;
                          mul_add(fft::power(bin), is_real, Pack<T>::load(sum)).store(sum);

@@ -35,16 +35,42 @@ TWIDDLE_INLINE Point sum(const Point& u, const Butterfly& butterfly, const Point
           mul_add(im, v.re, mul_add(re, v.im, u.im))};
 }
 
-void run_butterflies(const TileProgram& program, const float* samples, float* tile) {
+/// Asks for the next samples a little at a time, so that memory and arithmetic overlap.
+class Prefetcher {
+ public:
+  TWIDDLE_INLINE Prefetcher(std::span<const float> upcoming, Index ticks, const float* in_use)
+      : start_(upcoming.empty() ? in_use : upcoming.data()),
+        step_(std::min(std::ssize(upcoming) * Index{sizeof(float)} / std::max<Index>(ticks, 1),
+                       kLineBytes)) {}
+
+  TWIDDLE_INLINE void tick() {
+    simd::prefetch(reinterpret_cast<const std::byte*>(start_), offset_);
+    offset_ += step_;
+  }
+
+ private:
+  static constexpr Index kLineBytes = 64;
+  const float* start_;
+  Index step_;
+  Index offset_ = 0;
+};
+
+void run_butterflies(const TileProgram& program, const float* samples, float* tile,
+                     std::span<const float> upcoming) {
+  Prefetcher prefetcher(upcoming, std::ssize(program.copies) + std::ssize(program.butterflies),
+                        tile);
   const Floats zero = Floats::constant(0);
   const Floats two = Floats::constant(2);
   const TileProgram::Copy* copies = program.copies.data();
   const Butterfly* butterflies = program.butterflies.data();
   for (const TileProgram::Step step : program.steps) {
-    for (const TileProgram::Copy copy : take(copies, step.copies))
-      fft::store_slot<float>({Floats::load(at(samples, copy.sample)), zero}, at(tile, copy.slot));
+    for (const TileProgram::Copy copy : take(copies, step.copies)) {
+      prefetcher.tick();
+      fft::store_slot<float>({Floats::load(at(samples, copy.from)), zero}, at(tile, copy.to));
+    }
 
     for (const Butterfly& start : take(butterflies, step.starts)) {
+      prefetcher.tick();
       const Floats u = Floats::load(at(samples, start.u));
       const Floats v = Floats::load(at(samples, start.v));
       const Floats re = Floats::constant(start.re);
@@ -55,6 +81,7 @@ void run_butterflies(const TileProgram& program, const float* samples, float* ti
 
 #pragma GCC unroll 2
     for (const Butterfly& whole : take(butterflies, step.wholes)) {
+      prefetcher.tick();
       float* const p = at(tile, whole.p);
       float* const q = at(tile, whole.q);
       const Point u = fft::load_slot(p);
@@ -65,8 +92,25 @@ void run_butterflies(const TileProgram& program, const float* samples, float* ti
     }
 
     for (const Butterfly& half : take(butterflies, step.halves)) {
+      prefetcher.tick();
       fft::store_slot(sum(fft::load_slot(at(tile, half.u)), half, fft::load_slot(at(tile, half.v))),
                       at(tile, half.p));
+    }
+
+#pragma GCC unroll 2
+    for (const Butterfly& fold : take(butterflies, step.folds)) {
+      prefetcher.tick();
+      const Point u = fft::load_slot(at(tile, fold.u));
+      const Point upper = sum(u, fold, fft::load_slot(at(tile, fold.v)));
+      fft::store_slot(upper, at(tile, fold.p));
+      fft::store_slot<float>({mul_sub(two, u.re, upper.re), neg_mul_add(two, u.im, upper.im)},
+                             at(tile, fold.q));
+    }
+
+    for (const TileProgram::Copy mirror : take(copies, step.mirrors)) {
+      prefetcher.tick();
+      const Point point = fft::load_slot(at(tile, mirror.from));
+      fft::store_slot<float>({point.re, -point.im}, at(tile, mirror.to));
     }
   }
 }
@@ -103,8 +147,9 @@ void apply_band(const TileProgram& program, const float* tile, float* out) {
   }
 }
 
-void run(const TileProgram& program, const float* samples, float* tile, float* corrected) {
-  run_butterflies(program, samples, tile);
+void run(const TileProgram& program, const float* samples, float* tile, float* corrected,
+         std::span<const float> upcoming) {
+  run_butterflies(program, samples, tile, upcoming);
   apply_gains(program, tile);
   apply_band(program, tile, corrected);
 }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "twiddle/shape.h"
@@ -14,8 +15,8 @@ struct TileProgram {
   using Offset = std::uint16_t;
 
   struct Copy {
-    Offset sample;
-    Offset slot;
+    Offset from;
+    Offset to;
   };
   /// Writes u + wv to p, and u - wv to q.
   struct Butterfly {
@@ -28,10 +29,12 @@ struct TileProgram {
   };
   /// How many of each come next, in this order. None of them waits for another of its own kind.
   struct Step {
-    int copies = 0;
+    int copies = 0;  ///< Of real samples.
     int starts = 0;  ///< Butterflies of two real samples.
     int wholes = 0;
-    int halves = 0;  ///< Butterflies that write p alone.
+    int halves = 0;   ///< Butterflies that write p alone.
+    int folds = 0;    ///< Butterflies that write the conjugate to q.
+    int mirrors = 0;  ///< Copies of conjugates, within the tile.
   };
   std::vector<Step> steps;
   std::vector<Copy> copies;
@@ -63,7 +66,8 @@ struct TileProgram {
 struct Kernels {
   Index lanes;
   /// Leaves the bins in `tile`, or with a band in `corrected`.
-  void (*run)(const TileProgram& program, const float* samples, float* tile, float* corrected);
+  void (*run)(const TileProgram& program, const float* samples, float* tile, float* corrected,
+              std::span<const float> upcoming);
 };
 
 }  // namespace twiddle::learned

@@ -1,6 +1,8 @@
 // Orders a program's work so that it stays in the first cache.
 #include "learned/network.h"
 
+#include <map>
+
 #include "learned/cpu/kernels.h"
 #include "simd/isa.h"
 
@@ -15,7 +17,9 @@ constexpr int kLateStages = 3;
 class CpuNetwork final : public audio::CpuStandIn {
  public:
   explicit CpuNetwork(const Program& program)
-      : wiring_(program.wiring), is_written_(wiring_.points) {
+      : wiring_(program.wiring),
+        folded_stages_(program.bins < wiring_.points ? program.symmetric_stages : 0),
+        is_written_(wiring_.points) {
     add_butterflies(program);
     work_.steps.emplace_back();
     for (Index p = 0; p < wiring_.points; ++p) {
@@ -32,8 +36,9 @@ class CpuNetwork final : public audio::CpuStandIn {
     return tile_floats() + std::ssize(work_.blocks) * TileProgram::kRows * kernels_.lanes;
   }
 
-  const float* run(const float* samples, float* scratch) const override {
-    kernels_.run(work_, samples, scratch, scratch + tile_floats());
+  const float* run(const float* samples, float* scratch,
+                   std::span<const float> upcoming) const override {
+    kernels_.run(work_, samples, scratch, scratch + tile_floats(), upcoming);
     return work_.blocks.empty() ? scratch : scratch + tile_floats();
   }
 
@@ -53,16 +58,20 @@ class CpuNetwork final : public audio::CpuStandIn {
     const int early_stages = Wiring(chunk_slots).stages;
     auto next = program.butterflies.begin();
     for (int first = 0, count = early_stages; first < wiring_.stages; first += count) {
-      if (first > 0) count = std::min(kLateStages, wiring_.stages - first);
+      if (first > 0)
+        count = first < folded_stages_ ? 1 : std::min(kLateStages, wiring_.stages - first);
       std::vector<Stage> stages(wiring_.points / chunk_slots * count);
       for (; next != program.butterflies.end() && next->joint.stage < first + count; ++next) {
         const Index p = next->joint.p;
         const Index unmixed = (p >> (first + count) << first) + (p & ((Index{1} << first) - 1));
-        const Index chunk = unmixed >> (early_stages - count);
+        const bool is_one_chunk = first > 0 && first < folded_stages_;
+        const Index chunk = is_one_chunk ? 0 : unmixed >> (early_stages - count);
         stages[chunk * count + next->joint.stage - first].push_back(&*next);
       }
       for (const Stage& stage : stages) {
-        if (!stage.empty()) add_step(stage);
+        if (stage.empty()) continue;
+        const int number = stage[0]->joint.stage;
+        number > 0 && number < folded_stages_ ? add_folded_step(stage) : add_step(stage);
       }
     }
   }
@@ -95,6 +104,36 @@ class CpuNetwork final : public audio::CpuStandIn {
     step.halves = static_cast<int>(halves.size());
     work_.butterflies.insert(work_.butterflies.end(), wholes.begin(), wholes.end());
     work_.butterflies.insert(work_.butterflies.end(), halves.begin(), halves.end());
+  }
+
+  /// Butterflies k and h - k of a symmetric block give each other's conjugates. So one does for
+  /// both, and only the block's lower half is written, until a stage or the result needs the rest.
+  void add_folded_step(const Stage& stage) {
+    std::map<Index, TileProgram::Butterfly> folds;
+    std::vector<TileProgram::Copy> mirrors;
+    TileProgram::Step& step = work_.steps.emplace_back();
+    for (const Program::Butterfly* butterfly : stage) {
+      const auto [p, q] = std::pair(butterfly->joint.p, butterfly->joint.q);
+      const Index half = q - p;
+      const Index mirror = q - 2 * (p % half);
+      const Index low = std::min(p, mirror);
+      const std::complex<float> w = low == p ? butterfly->twiddle : -std::conj(butterfly->twiddle);
+      const TileProgram::Butterfly fold{
+          slot(low), slot(low + half), slot(low), slot(std::max(p, mirror)), w.real(), w.imag()};
+      if (p == mirror) {
+        work_.butterflies.push_back(fold);
+        ++step.halves;
+      } else {
+        folds.emplace(low, fold);
+      }
+      if (butterfly->joint.stage + 1 == folded_stages_ && butterfly->needs_q && q != mirror)
+        mirrors.push_back({slot(mirror), slot(q)});
+      is_written_[p] = is_written_[q] = true;
+    }
+    step.folds = static_cast<int>(folds.size());
+    step.mirrors = static_cast<int>(mirrors.size());
+    for (const auto& [position, fold] : folds) work_.butterflies.push_back(fold);
+    work_.copies.insert(work_.copies.end(), mirrors.begin(), mirrors.end());
   }
 
   /// Brings a sample into the tile, unless its position is there already.
@@ -133,6 +172,8 @@ class CpuNetwork final : public audio::CpuStandIn {
 
   Kernels kernels_ = simd::dispatch<Kernels>();
   Wiring wiring_;
+  /// A one-sided result has no use for most of what symmetric stages compute.
+  int folded_stages_;
   std::vector<bool> is_written_;
   TileProgram work_;
 };
