@@ -18,7 +18,7 @@ OTHERS = [17, 509, 2039, 10007, 30030, 2**22]
 EVERY = bool(os.environ.get("TWIDDLE_TEST_ALL_LENGTHS"))
 LENGTHS = SMOOTH if EVERY else SAMPLE
 FEW = SMOOTH + OTHERS if EVERY else [96, 509, 4095]
-SIDES = [n for n in SMOOTH + OTHERS if n <= 1024] if EVERY else [96, 273, 509, 845]
+SIDES = [n for n in SMOOTH + OTHERS if n <= 1024] if EVERY else [96, 273, 509, 845, 875]
 JOBS = {
     "fft": LENGTHS + OTHERS,
     "rfft": LENGTHS + OTHERS[:4],

@@ -106,12 +106,14 @@ class ColumnsForward final : public ColumnPorts {
   ItemWalk fields_;
 };
 
-void record_fused_columns(const GridAxis& axis, const fft::GroupSchedule& schedule) {
+void record_fused_columns(const GridAxis& axis, const fft::GroupSchedule& schedule,
+                          bool is_double) {
   const ColumnsForward ports(axis);
   // The compiler keeps a table's entries from one transform to the next, and reads an input anew.
-  // Beside the butterflies of 11 and 13 there is no room to keep them.
-  const gpu::Floats twiddles =
-      largest_factor(schedule.length) > 7 ? gpu::input("twiddles") : gpu::table("twiddles");
+  // Beside the butterflies of 11 and 13, or of 7 in double, there is no room to keep them.
+  const gpu::Floats twiddles = largest_factor(schedule.length) > (is_double ? 5 : 7)
+                                   ? gpu::input("twiddles")
+                                   : gpu::table("twiddles");
   const fft::Chirp chirp{gpu::table("chirp"), axis.points};
   const Int lines = gpu::scalar("lines");
   const fft::GroupTransform group(schedule, twiddles, gpu::shared("tile", schedule.shared_reals()));
@@ -155,7 +157,7 @@ fft::Use columns_forward(const GridAxis& y) {
 gpu::Kernel make_fused_columns_kernel(const GridAxis& y, const fft::GroupSchedule& schedule,
                                       bool is_double) {
   gpu::Kernel kernel = gpu::record(fmt::format("columns_{}", y.points), schedule.group_threads(),
-                                   [&] { record_fused_columns(y, schedule); });
+                                   [&] { record_fused_columns(y, schedule, is_double); });
   kernel.is_double = is_double;
   kernel.most_registers = is_double || schedule.most_points() > 12 ? 255 : 128;
   return kernel;
