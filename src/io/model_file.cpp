@@ -65,12 +65,12 @@ void require_tensors_of(const Model& model, std::map<std::string, Tensor> tensor
         const auto found = tensors.extract(name);
         if (!found && shape.elements() == 0) return;
         require(!found.empty(), "it has no tensor {}", name);
-        Tensor& given = found.mapped();
-        if (given.dtype == "C64") {
-          given.dtype = "F32";
-          given.shape.push_back(2);
+        const Tensor& given = found.mapped();
+        Tensor wanted = tensor_of<T>(shape, 0);
+        if (given.dtype == "C64" && std::is_same_v<T, std::complex<float>>) {
+          wanted.dtype = given.dtype;
+          wanted.shape.pop_back();
         }
-        const Tensor wanted = tensor_of<T>(shape, 0);
         require(given.dtype == wanted.dtype && given.shape == wanted.shape,
                 "{} is {} {}; expected {} {} from its metadata", name, quote(given.dtype),
                 given.shape, quote(wanted.dtype), wanted.shape);

@@ -94,7 +94,8 @@ class Moments {
 
 }  // namespace
 
-void fit_correction(Model& model, const View<const float>& view, Target target) {
+void fit_correction(Model& model, const View<const float>& view, Target target,
+                    const std::function<void(Index, Index)>& progress) {
   model.validate();
   require(model.options.correction != CorrectionKind::identity,
           "there is nothing to fit: the correction is the identity");
@@ -109,6 +110,7 @@ void fit_correction(Model& model, const View<const float>& view, Target target) 
   Moments moments(rows, model.options.radius);
   std::vector<double> errors(rows);
   for (Index frame = 0; frame < frames.count(); ++frame) {
+    if (progress && frame % 64 == 0) progress(frame, frames.count() + rows);
     const std::span<const double> wanted = teacher.forward(frames[frame]);
     std::ranges::transform(wanted, student.forward(frames[frame]), errors.begin(), std::minus());
     const double energy = std::transform_reduce(wanted.begin(), wanted.end(), wanted.begin(), 0.0);
@@ -118,13 +120,15 @@ void fit_correction(Model& model, const View<const float>& view, Target target) 
 
   float* weight = correction.weights.data();
   for (Index row = 0; row < rows; ++row) {
+    if (progress) progress(frames.count() + row, frames.count() + rows);
     const std::vector<double> change = moments.change_in(row);
     for (const double step : std::span(change).first(change.size() - 1))
       *weight++ += static_cast<float>(step);
     correction.bias[row] += static_cast<float>(change.back());
   }
   fitted.validate();
-  model = std::move(fitted);
+  if (target != Target::mel || loss(fitted, view, target) <= loss(model, view, target))
+    model = std::move(fitted);
 }
 
 }  // namespace twiddle::learned

@@ -135,10 +135,16 @@ def test_fit_gives_its_true_error():
             fit(bad)
 
 
+def held_out_of(frames):
+    """Those in every fourth sixteenth, of the frames that are not silent."""
+    audible = np.flatnonzero(abs(frames).max(1) > 0)
+    return audible[np.arange(len(audible)) * 16 // len(audible) % 4 == 3]
+
+
 def test_distill_keeps_the_cheapest_model_within_its_budget(speech):
     model = distill([speech], 64, 12, 0.15, threads=1)
     report, compiled = model.report, model.compile()
-    held_out = framed(speech[len(speech) - len(speech) // 4 :], 64)
+    held_out = framed(speech, 64)[held_out_of(framed(speech, 64))]
     error = rms(reference.log_mel(model, held_out) - reference.exact_log_mel(model, held_out))
     assert report["held_out_frames"] == len(held_out)
     assert error == pytest.approx(report["model"]["error"], abs=1e-4)
@@ -152,23 +158,34 @@ def test_distill_keeps_the_cheapest_model_within_its_budget(speech):
 
 
 def test_distill_fits_nothing_to_the_held_out_audio(speech):
-    other = speech.copy()
-    other[-(len(speech) // 4) :] *= 100
-    models = [distill(clip, 8, 2, 1e3) for clip in (speech, other)]
+    clip = speech[20000:40000] + np.float32(1e-3)
+    other = clip.copy()
+    other[4 * held_out_of(framed(clip, 8))[:, None] + np.arange(8)] *= 100
+    models = [distill(each, 8, 2, 1e3) for each in (clip, other)]
     assert_same_model(*models)
     assert models[0].report["model"]["error"] < models[1].report["model"]["error"]
 
 
-def test_distill_keeps_no_butterfly_for_silence():
-    model = distill(np.zeros((2, 100)), 16, 4, 1e-3)
-    assert model.compile().active_butterflies == 0
-    assert model.log_mel(np.zeros(16)) == pytest.approx([-10] * 4, abs=1e-3)
+def test_padding_does_not_hide_the_error_on_speech(speech):
+    model = distill(np.pad(speech, (0, 2 * len(speech))), 64, 12, 0.15)
+    frames = framed(speech, 64)
+    assert model.loss(frames[abs(frames).max(1) > 0], "mel") ** 0.5 < 0.2
+
+
+def test_least_squares_keeps_a_better_correction(speech):
+    model, frames = distill(speech, 64, 12, 0.15), framed(speech, 64)
+    weights, before = model.mel_correction.weights, model.loss(frames, "mel")
+    model.fit_correction(frames, "mel")
+    model.train_step(frames, 1, "mel")
+    assert model.loss(frames, "mel") <= before
+    assert model.mel_correction.weights is weights
 
 
 def test_bad_distilling(noise):
     for arguments, words in [
         (([], 64), "clips is empty"),
-        (([noise[:250]], 64), "expected a clip of at least 256 samples"),
+        (([noise[:159]], 64), "expected a clip with at least 160 samples"),
+        ((np.zeros((2, 1000)), 64), "too short or silent"),
         (([noise, [0, np.nan]], 64), r"clips\[1\]: sample 1 is nan"),
         (([noise.reshape(2, -1)], 64), "expected one axis"),
         ((noise, 100), "n_fft is 100"),
@@ -177,6 +194,8 @@ def test_bad_distilling(noise):
     ]:
         with pytest.raises(ValueError, match=words):
             distill(*arguments)
+    with pytest.raises(TypeError, match="without their rate"):
+        distill([(noise, 16000)], 64)
 
 
 def test_a_signal_stops_distill(speech):

@@ -35,10 +35,10 @@ struct Distillation {
   Index held_out_frames;
 };
 
-/// Prunes the mel path for audio like `clips`, each of which is one axis of host samples. The last
-/// quarter of each clip is held out: nothing is fitted to it. The spectrum path stays exact. Any
-/// number of threads gives the same models. Throws if even the whole network rounds by more than
-/// `max_error`.
+/// Prunes the mel path for audio like `clips`, each of which is one axis of host samples. A
+/// quarter of each clip, in four runs, is held out: nothing is fitted to it. The spectrum path
+/// stays exact. Any number of threads gives the same models. Throws if even the whole network
+/// rounds by more than `max_error`.
 Distillation distill(std::span<const View<const float>> clips, const DistillOptions& options);
 
 }  // namespace twiddle::learned

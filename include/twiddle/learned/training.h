@@ -1,6 +1,8 @@
 // Frames here are [..., n_fft], on the host, finite, and at least one.
 #pragma once
 
+#include <functional>
+
 #include "twiddle/learned/model.h"
 
 namespace twiddle::learned {
@@ -40,9 +42,10 @@ double train_step(Model& model, const View<const float>& frames, double rate,
 
 /// Solves for the correction of the target's path by least squares. The mel loss is badly
 /// conditioned, so for that it fits the windowed spectrum, with each frame weighed by the inverse
-/// of its energy. Throws for the identity.
-void fit_correction(Model& model, const View<const float>& frames,
-                    Target target = Target::spectrum);
+/// of its energy, and keeps the old correction if that had a lower loss. `progress` may throw to
+/// stop it. Throws for the identity.
+void fit_correction(Model& model, const View<const float>& frames, Target target = Target::spectrum,
+                    const std::function<void(Index done, Index total)>& progress = {});
 
 struct Fit {
   Model model;

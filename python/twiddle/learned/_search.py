@@ -31,15 +31,20 @@ def distill(
 ) -> Model:
     """The pruned model with the fewest flops whose RMS log-mel error is within `max_error`.
 
-    `clips` is one array of samples, or several. The last quarter of each is held out to measure
-    the error. The model's `report` has every candidate's error and time, beside the exact kernel's:
+    `clips` is one array of samples, or several. A quarter of each is held out to measure the
+    error. The model's `report` has every candidate's error and time, beside the exact kernel's:
     read its "verdict", since the exact kernel is often the better choice.
     """
     if isinstance(clips, str | bytes) or not isinstance(clips, Iterable):
         raise TypeError(f"clips is {clips!r}; expected arrays of samples")
     arrays = [clips] if getattr(clips, "ndim", 0) == 1 else list(clips)
-    if arrays and isinstance(arrays[0], int | float):
+    if arrays and isinstance(arrays[0], int | float | np.number):
         arrays = [arrays]
+    for i, clip in enumerate(arrays):
+        if isinstance(clip, tuple) and clip and np.ndim(clip[0]) > 0:
+            raise TypeError(
+                f"clips[{i}] is a tuple of arrays; expected samples, without their rate"
+            )
     native, report = _core.distill(
         [_arrays.host_input(f"clips[{i}]", x, np.dtype(np.float32)) for i, x in enumerate(arrays)],
         integer("n_fft", n_fft, 1),
