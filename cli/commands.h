@@ -9,6 +9,7 @@
 
 #include "measure/bench.h"
 #include "simulate/settings.h"
+#include "twiddle/calibration.h"
 #include "twiddle/learned/distill.h"
 #include "twiddle/spectral.h"
 
@@ -71,6 +72,19 @@ struct BenchOptions {
   std::optional<std::string> html;
 };
 int run_bench(const BenchOptions& options);
+
+struct MeasureOptions {
+  std::vector<std::string> command;
+  std::vector<Device> devices;
+  bool json = false;
+};
+int run_measure(const MeasureOptions& options);
+
+struct CalibrateCommand {
+  CalibrateOptions settings;
+  bool json = false;
+};
+int run_calibrate(const CalibrateCommand& options);
 
 struct SimulateOptions {
   simulate::Settings settings;  ///< For a new run.

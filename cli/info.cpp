@@ -4,6 +4,9 @@
 
 #include "commands.h"
 #include "console.h"
+#include "energy/figure.h"
+#include "measure/energy_json.h"
+#include "placement/calibration_file.h"
 #include "twiddle/audio.h"
 #include "twiddle/system.h"
 
@@ -36,12 +39,22 @@ void print_gpus(std::string_view back_end, const GpuSupport& support) {
   }
 }
 
+Json describe(const Calibration& calibration) {
+  const bool is_sound = calibration.fault.empty();
+  return {{"path", is_sound ? Json(calibration_path().native()) : Json()},
+          {"machine", this_machine()},
+          {"rows", calibration.rows.size()},
+          {"fault", is_sound ? Json() : Json(calibration.fault)}};
+}
+
 }  // namespace
 
 int run_info(const InfoOptions& options) {
   const SystemInfo info = system_info();
   const GpuSupport cuda = gpu_support(DeviceKind::cuda);
   const GpuSupport webgpu = gpu_support(DeviceKind::webgpu);
+  const std::vector<energy::Reading> meters = energy::meters();
+  const std::shared_ptr<const Calibration> calibration = current_calibration();
   Json facts = {{"version", version()},
                 {"compiler", info.compiler},
                 {"cpu", info.cpu},
@@ -53,6 +66,8 @@ int run_info(const InfoOptions& options) {
   if (options.json) {
     facts["cuda"] = describe(cuda);
     facts["webgpu"] = describe(webgpu);
+    facts["meters"] = measure::to_json(meters);
+    facts["calibration"] = describe(*calibration);
     print(facts.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
     return 0;
   }
@@ -64,6 +79,13 @@ int run_info(const InfoOptions& options) {
   }
   print_gpus("cuda", cuda);
   print_gpus("webgpu", webgpu);
+  for (const auto& [device, figure] : meters)
+    print_line("meter " + to_string(device), to_string(figure));
+  print_line("calibration",
+             !calibration->fault.empty()
+                 ? calibration->fault
+                 : fmt::format("{} rows for this machine in {}", calibration->rows.size(),
+                               calibration_path().native()));
   return 0;
 }
 

@@ -1,5 +1,4 @@
 #include <csignal>
-#include <cstdlib>
 #include <new>
 
 #include "commands.h"
@@ -8,8 +7,6 @@
 int main(int argc, char** argv) {
   namespace cli = twiddle::cli;
   std::signal(SIGXFSZ, SIG_IGN);  // Makes a file-size limit an ordinary write error.
-  // Without a desktop session, Mesa's device chooser complains on standard error.
-  if (std::getenv("XDG_RUNTIME_DIR") == nullptr) ::setenv("NODEVICE_SELECT", "1", 0);
   try {
     return cli::parse_arguments(argc, argv)();
   } catch (const cli::UsageError& error) {

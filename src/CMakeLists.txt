@@ -26,6 +26,7 @@ add_library(twiddle STATIC
   audio/recipe.cpp
   audio/stft.cpp
   audio/welch.cpp
+  audio/work.cpp
   core/atomic_file.cpp
   core/check.cpp
   core/device.cpp
@@ -37,6 +38,14 @@ add_library(twiddle STATIC
   core/shape.cpp
   core/thread_count.cpp
   distributed/cost_models.cpp
+  energy/clock.cpp
+  energy/figure.cpp
+  energy/ledger.cpp
+  energy/meter.cpp
+  energy/nvml.cpp
+  energy/rapl.cpp
+  energy/recorder.cpp
+  energy/sole_use.cpp
   fft/cpu/axis.cpp
   fft/cpu/backend.cpp
   fft/cpu/bluestein.cpp
@@ -65,6 +74,7 @@ add_library(twiddle STATIC
   gpu/box.cpp
   gpu/builder.cpp
   gpu/copy.cpp
+  gpu/cuda/board.cpp
   gpu/cuda/compiler.cpp
   gpu/cuda/driver.cpp
   gpu/cuda/printer.cpp
@@ -110,6 +120,10 @@ add_library(twiddle STATIC
   moe/layer.cpp
   moe/route.cpp
   moe/sorting.cpp
+  placement/calibration_file.cpp
+  placement/calls.cpp
+  placement/chooser.cpp
+  placement/estimate.cpp
   placement/placement.cpp
   simd/isa.cpp
   spectral/bracket.cpp
@@ -156,7 +170,8 @@ set_property(SOURCE moe/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC ../include)
-target_link_libraries(twiddle PRIVATE twiddle_internal hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(twiddle PRIVATE twiddle_internal hwy::hwy nlohmann_json::nlohmann_json
+  Threads::Threads ${CMAKE_DL_LIBS})
 set_property(SOURCE system.cpp PROPERTY COMPILE_DEFINITIONS
   TWIDDLE_VERSION="${PROJECT_VERSION}"
   TWIDDLE_PROCESSOR="${CMAKE_SYSTEM_PROCESSOR}"
@@ -184,7 +199,39 @@ if(TWIDDLE_AUDIO_FILES)
   target_link_libraries(twiddle_io PRIVATE sndfile::sndfile soxr::soxr)
 endif()
 
-# The rest serves the command and the Python package, and is no part of the C++ API.
+# Calibration and tuning, and the benchmarks.
+add_library(twiddle_measure STATIC EXCLUDE_FROM_ALL
+  measure/bench.cpp
+  measure/bracket_cases.cpp
+  measure/calibrate.cpp
+  measure/calibration_table.cpp
+  measure/calibrator.cpp
+  measure/calorimeter.cpp
+  measure/chart.cpp
+  measure/distillation.cpp
+  measure/energy_json.cpp
+  measure/fft_cases.cpp
+  measure/html.cpp
+  measure/ladders.cpp
+  measure/learned_cases.cpp
+  measure/mel_cases.cpp
+  measure/model_json.cpp
+  measure/moe_cases.cpp
+  measure/plot.cpp
+  measure/product_cases.cpp
+  measure/reference.cpp
+  measure/report.cpp
+  measure/roofline.cpp
+  measure/scaling.cpp
+  measure/spectrum_cases.cpp
+  measure/table.cpp
+  measure/timing.cpp)
+twiddle_kernel_sources(twiddle_measure measure/cpu/probes.cpp)
+twiddle_embed(twiddle_measure measure/page.html)
+target_link_libraries(twiddle_measure PUBLIC twiddle PRIVATE twiddle_internal nlohmann_json::nlohmann_json)
+add_library(twiddle::measure ALIAS twiddle_measure)
+
+# The rest serves the command, and is no part of the C++ API.
 if(TWIDDLE_CLI)
   add_library(twiddle_pictures STATIC io/axes.cpp io/canvas.cpp io/heatmap.cpp io/line_plot.cpp)
   target_link_libraries(twiddle_pictures PRIVATE twiddle twiddle_internal stb::stb)
@@ -198,28 +245,4 @@ if(TWIDDLE_CLI)
     simulate/settings.cpp
     simulate/simulation.cpp)
   target_link_libraries(twiddle_simulate PRIVATE twiddle_io twiddle_internal nlohmann_json::nlohmann_json)
-endif()
-
-if(TWIDDLE_CLI OR TWIDDLE_PYTHON OR TWIDDLE_TESTS OR TWIDDLE_BENCH)
-  add_library(twiddle_measure STATIC
-    measure/bench.cpp
-    measure/bracket_cases.cpp
-    measure/chart.cpp
-    measure/distillation.cpp
-    measure/fft_cases.cpp
-    measure/html.cpp
-    measure/learned_cases.cpp
-    measure/mel_cases.cpp
-    measure/model_json.cpp
-    measure/moe_cases.cpp
-    measure/plot.cpp
-    measure/reference.cpp
-    measure/report.cpp
-    measure/roofline.cpp
-    measure/scaling.cpp
-    measure/table.cpp
-    measure/timing.cpp)
-  twiddle_kernel_sources(twiddle_measure measure/cpu/probes.cpp)
-  twiddle_embed(twiddle_measure measure/page.html)
-  target_link_libraries(twiddle_measure PRIVATE twiddle twiddle_internal nlohmann_json::nlohmann_json)
 endif()

@@ -36,8 +36,18 @@ struct Stream {
 /// Waits for the work that is queued on a stream.
 void synchronize(Device device, Stream stream = {});
 
+/// What "auto" spends the least of.
+enum class Objective { time, energy };
+
+/// For the whole process. A plan keeps the one that was set when it was made.
+void set_objective(Objective objective);
+Objective get_objective();
+
 /// The devices that a plan may use, best first. Converts from one `Device`, or from text: a
 /// device's name, a list such as "cuda,cpu", or "auto".
+///
+/// An automatic plan chooses at each call, from the calibration as it was when the plan was made.
+/// Its `device` and `placement` describe the latest call, or before any, a typical one.
 class DevicePreference {
  public:
   DevicePreference(Device device = Device::cpu()) : devices_{device} {}
@@ -45,11 +55,20 @@ class DevicePreference {
   DevicePreference(const char* text) : DevicePreference(std::string_view(text)) {}
   DevicePreference(const std::string& text) : DevicePreference(std::string_view(text)) {}
 
+  /// The same, for a plan whose calls will have these `RunOptions::threads`.
+  DevicePreference for_threads(int threads) const {
+    DevicePreference copy = *this;
+    copy.threads_ = threads;
+    return copy;
+  }
+
+  int threads() const { return threads_; }
   bool is_automatic() const { return devices_.empty(); }
   const std::vector<Device>& devices() const { return devices_; }
 
  private:
   std::vector<Device> devices_;
+  int threads_ = 0;
 };
 
 }  // namespace twiddle

@@ -46,7 +46,7 @@ class PlanBase {
 
   Device device() const;
   /// Why the plan is on `device()`.
-  const std::string& placement() const;
+  std::string placement() const;
   /// How the transform is factored, for people to read.
   std::string schedule() const;
 

@@ -86,7 +86,7 @@ void unpermute(const Floats& rows, const Integers& order, const Floats& probs,
                const MaybeDevice& device = {});
 
 namespace detail {
-class LayerBackend;
+struct LayerState;
 }
 
 /// A layer of gated experts: `gate_up` is [E, H, 2 I] with the gate first, and `down` is [E, I, H].
@@ -115,18 +115,14 @@ class Layer {
   /// For `ids` of this shape, or with fewer tokens.
   Index workspace_bytes(const Shape& ids, int threads = 0) const;
 
-  Device device() const { return device_; }
+  Device device() const;
   /// Why the layer is on `device()`.
-  const std::string& placement() const { return placement_; }
+  std::string placement() const;
   /// The tiles and the methods, for people to read.
   std::string schedule() const;
 
  private:
-  Weights gate_up_;
-  Weights down_;
-  std::shared_ptr<const detail::LayerBackend> backend_;
-  Device device_;
-  std::string placement_;
+  std::shared_ptr<const detail::LayerState> state_;
 };
 
 }  // namespace twiddle::moe

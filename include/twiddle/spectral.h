@@ -85,7 +85,7 @@ class Bracket {
 
   Device device() const;
   /// Why the plan is on `device()`.
-  const std::string& placement() const;
+  std::string placement() const;
   /// How the work is laid out, for people to read.
   std::string schedule() const;
 

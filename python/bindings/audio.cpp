@@ -168,11 +168,11 @@ void bind_audio(nb::module_& module) {
       });
   nb::class_<LogMel>(module, "LogMel")
       .def("__init__",
-           [](LogMel* self, const nb::dict& fields, std::string_view device,
+           [](LogMel* self, const nb::dict& fields, std::string_view device, int threads,
               const Transform& transform) {
              const Recipe recipe = from_dict(fields);
              const nb::gil_scoped_release unlocked;
-             new (self) LogMel(recipe, device, transform_of(transform));
+             new (self) LogMel(recipe, preference_of(device, threads), transform_of(transform));
            })
       .def("frames", &LogMel::frames)
       .def(

@@ -61,10 +61,10 @@ void bind_fft(nb::module_& module) {
           "__init__",
           [](PlanState* self, const std::vector<Index>& shape, const std::vector<int>& axes,
              int kind, bool is_double, int norm, int type, bool orthogonalize,
-             std::string_view device) {
+             std::string_view device, int threads) {
             new (self) PlanState({Shape(shape), axes, static_cast<fft::Kind>(kind), is_double,
                                   static_cast<fft::Norm>(norm), type, orthogonalize},
-                                 device);
+                                 preference_of(device, threads));
           },
           Unlocked())
       .def("run", kRun)
@@ -74,14 +74,17 @@ void bind_fft(nb::module_& module) {
              kRun(self, forward, threads, Tensor(std::move(in)), Tensor(std::move(out)), 0);
            })
       .def("run_dense", run_dense)
-      .def_prop_ro("table_bytes", [](const PlanState& self) { return self.backend->table_bytes(); })
+      .def_prop_ro("table_bytes",
+                   [](const PlanState& self) { return self.placed.backend().table_bytes(); })
       .def_prop_ro("spectrum_shape",
                    [](const PlanState& self) {
                      return std::vector(self.spectrum_shape.begin(), self.spectrum_shape.end());
                    })
-      .def_prop_ro("device", [](const PlanState& self) { return to_string(self.placement.device); })
-      .def_prop_ro("placement", [](const PlanState& self) { return self.placement.reason; })
-      .def_prop_ro("schedule", [](const PlanState& self) { return self.backend->schedule(); });
+      .def_prop_ro("device", [](const PlanState& self) { return to_string(self.placed.device()); })
+      .def_prop_ro("placement",
+                   [](const PlanState& self) { return self.placed.placement().reason; })
+      .def_prop_ro("schedule",
+                   [](const PlanState& self) { return self.placed.backend().schedule(); });
 }
 
 }  // namespace twiddle::python

@@ -63,11 +63,6 @@ nb::dict gradient(const Model& model, const Tensor& frames, int target, int thre
   return arrays;
 }
 
-void allow_interrupt(Index /*done*/, Index /*total*/) {
-  const nb::gil_scoped_acquire locked;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 /// The chosen model, and the report as JSON.
 std::pair<Model, std::string> distill(const std::vector<const Tensor*>& tensors, Index n_fft,
                                       Index n_mels, Index sample_rate, double max_error,
@@ -127,7 +122,7 @@ void bind_model(nb::module_& module) {
       .def(
           "fit_correction",
           [](Model& self, const Tensor& frames, int target) {
-            fit_correction(self, floats(frames), Target{target});
+            fit_correction(self, floats(frames), Target{target}, allow_interrupt);
           },
           Unlocked())
       .def(
@@ -140,8 +135,8 @@ void bind_compiled(nb::module_& module) {
   nb::class_<Compiled>(module, "Compiled")
       .def(
           "__init__",
-          [](Compiled* self, const Model& model, std::string_view device) {
-            new (self) Compiled(model, device);
+          [](Compiled* self, const Model& model, std::string_view device, int threads) {
+            new (self) Compiled(model, preference_of(device, threads));
           },
           Unlocked())
       .def(

@@ -43,6 +43,7 @@ NB_MODULE(_core, module) {
   python::bind_arrays(module);
   python::bind_audio(module);
   python::bind_cost_models(module);
+  python::bind_energy(module);
   python::bind_fft(module);
   python::bind_gpu(module);
   python::bind_learned(module);

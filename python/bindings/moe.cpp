@@ -104,9 +104,9 @@ void bind_products(nb::module_& module) {
       .def(
           "__init__",
           [](Layer* self, AnyWeights gate_up, AnyWeights down, std::string_view activation,
-             std::string_view device) {
-            new (self)
-                Layer(weights_of(gate_up), weights_of(down), parse_activation(activation), device);
+             std::string_view device, int threads) {
+            new (self) Layer(weights_of(gate_up), weights_of(down), parse_activation(activation),
+                             preference_of(device, threads));
           },
           Unlocked())
       .def(

@@ -30,7 +30,12 @@ void bind_spectral(nb::module_& module) {
   module.def("check_device", [](std::string_view device) { DevicePreference{device}; });
 
   nb::class_<BracketState> plan(module, "BracketPlan");
-  plan.def(nb::init<const Problem&, std::string_view>(), Unlocked());
+  plan.def(
+      "__init__",
+      [](BracketState* self, const Problem& problem, std::string_view device, int threads) {
+        new (self) BracketState(problem, preference_of(device, threads));
+      },
+      Unlocked());
   bind_bracket_calls(plan, std::identity());
 }
 

@@ -46,9 +46,10 @@ void bind_bracket_calls(nb::class_<State>& plan, Local local) {
           },
           Unlocked())
       .def_prop_ro("array_shape", [=](State& self) { return list_of(local(self).array_shape); })
-      .def_prop_ro("device", [=](State& self) { return to_string(local(self).placement.device); })
-      .def_prop_ro("placement", [=](State& self) { return local(self).placement.reason; })
-      .def_prop_ro("schedule", [=](State& self) { return local(self).backend->schedule(); });
+      .def_prop_ro("device", [=](State& self) { return to_string(local(self).placed.device()); })
+      .def_prop_ro("placement", [=](State& self) { return local(self).placed.placement().reason; })
+      .def_prop_ro("schedule",
+                   [=](State& self) { return local(self).placed.backend().schedule(); });
 }
 
 }  // namespace twiddle::python

@@ -1,8 +1,9 @@
 """Fused compute kernels."""
 
-from twiddle import _core, audio, distributed, fft, learned, moe, spectral
+from twiddle import _core, audio, distributed, energy, fft, learned, moe, spectral
 from twiddle._device_array import DeviceArray
 from twiddle._devices import devices, synchronize, to_device
+from twiddle._placement import get_objective, set_objective
 from twiddle._threads import get_threads, set_threads
 from twiddle._warnings import TwiddleWarning
 
@@ -14,10 +15,13 @@ __all__ = [
     "audio",
     "devices",
     "distributed",
+    "energy",
     "fft",
+    "get_objective",
     "get_threads",
     "learned",
     "moe",
+    "set_objective",
     "set_threads",
     "spectral",
     "synchronize",

@@ -42,9 +42,10 @@ class BracketBase(PlanBase):
         real: bool,
         z_chunk: int | None,
         threads: int | None,
-        device: str,
+        device: str | None,
+        tune: bool = False,
     ) -> None:
-        super().__init__(threads, device)
+        super().__init__(threads, device, tune)
         self._shape = integers("shape", shape, 0)
         self._dtype = dtype_from(dtype, ("complex64", "complex128"))
         options: dict[str, Any] = {

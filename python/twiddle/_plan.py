@@ -2,7 +2,9 @@
 
 from typing import Protocol
 
-from twiddle._arguments import device_name, thread_option
+from twiddle import _core, _placement
+from twiddle._arguments import device_name, flag, thread_option
+from twiddle._warnings import warn_caller
 
 
 class _Native(Protocol):
@@ -15,17 +17,31 @@ class _Native(Protocol):
 
 
 class PlanBase:
-    """A plan is immutable: threads may share it, and it pickles as its arguments."""
+    """A plan is immutable: threads may share it, and it pickles as its arguments.
+
+    `device` is "cpu" by default, or with `tune`, "auto". `tune` measures those devices on the
+    plan's shape, or on that of its first call, unless the calibration already has it.
+    """
 
     _plan: _Native
 
-    def __init__(self, threads: int | None, device: str) -> None:
+    def __init__(self, threads: int | None, device: str | None, tune: bool = False) -> None:
         self._threads = thread_option(threads)
-        self._preference = device_name(device)
+        self._is_untuned = flag("tune", tune)
+        self._preference = device_name(("auto" if tune else "cpu") if device is None else device)
+        if _placement.is_automatic(self._preference) and not tune:
+            warn_caller(filter(None, [_core.calibration_fault()]), depth=2)
+
+    def _build(self, device: str) -> _Native:
+        raise NotImplementedError
+
+    def _tune(self, trial: _placement.Trial) -> None:
+        _placement.tune(trial, self._preference)
+        self._plan, self._is_untuned = self._build(self._preference), False
 
     @property
     def device(self) -> str:
-        """Where the plan runs."""
+        """Where the plan runs. With "auto", that is where its latest call ran."""
         return self._plan.device
 
     @property

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import SupportsIndex
 
 from numpy.typing import DTypeLike
 
-from twiddle import _core
+from twiddle import _core, _placement
 from twiddle._bracket import BracketBase, MaxGradient
 
 __all__ = ["Bracket", "MaxGradient"]
@@ -35,10 +36,22 @@ class Bracket(BracketBase):
         real: bool = False,
         z_chunk: int | None = None,
         threads: int | None = None,
-        device: str = "cpu",
+        device: str | None = None,
+        *,
+        tune: bool = False,
     ) -> None:
-        super().__init__(shape, dtype, lengths, dealias, real, z_chunk, threads, device)
-        self._plan = _core.BracketPlan(self._problem, self._preference)
+        super().__init__(shape, dtype, lengths, dealias, real, z_chunk, threads, device, tune)
+        self._plan = self._build(self._preference)
+        if tune:
+            self._tune(self._trial)
+
+    def _build(self, device: str) -> _core.BracketPlan:
+        return _core.BracketPlan(self._problem, device, self._threads)
+
+    def _trial(self, device: str) -> Callable[[], None]:
+        plan, shape = self._build(device), self.array_shape
+        phi, g, out = (_placement.noise(x, self._dtype, device) for x in (shape[-3:], shape, shape))
+        return partial(plan.bracket, phi, g, out, 1.0, False, self._threads, 0)
 
     def __getstate__(self) -> dict[str, object]:
         return super().__getstate__() | self._arguments

@@ -20,9 +20,12 @@ LogMel::LogMel(const Recipe& recipe, const DevicePreference& device, const Trans
         fmt::format("{} of the {} mel filters are empty; lower n_mels or fmax, or raise n_fft",
                     empty, recipe.n_mels));
   }
-  state->placement = place(device, [&](Device candidate) {
-    state->backend = make_mel_backend(recipe, state->rule, bank, candidate);
-  });
+  const Index length = recipe.pad_to.value_or(kTypicalSamples);
+  state->placed = {device,
+                   mel_work(state->rule, {{length}, state->rule.frames(length)}, recipe.n_mels),
+                   [&self = *state, bank](Device candidate) {
+                     return make_mel_backend(self.recipe, self.rule, bank, candidate);
+                   }};
   state_ = std::move(state);
 }
 
@@ -34,10 +37,15 @@ Array<float> LogMel::operator()(const View<const float>& samples, const RunOptio
 
 void LogMel::run(const View<const float>& samples, const View<float>& features,
                  const RunOptions& options) const {
-  require_operands(samples, features, output_shape(samples.shape()), device());
-  if (features.size() == 0) return;
-  state_->backend->run(samples, frame_clip(recipe(), samples.shape().back()),
-                       by_band(recipe(), features), !WholeClipStep(recipe()).is_nothing(), options);
+  require_operands(samples, features, output_shape(samples.shape()));
+  const Framing framing = frame_clip(recipe(), samples.shape().back());
+  run_between(
+      state_->placed, samples, features, options,
+      [&] { return mel_work(state_->rule, {samples.shape(), framing.frames}, recipe().n_mels); },
+      [&](const MelBackend& backend) {
+        backend.run(samples, framing, by_band(recipe(), features),
+                    !WholeClipStep(recipe()).is_nothing(), options);
+      });
 }
 
 void LogMel::run_ragged(std::span<const View<const float>> samples,
@@ -48,7 +56,9 @@ void LogMel::run_ragged(std::span<const View<const float>> samples,
   Index longest = 0;
   for (std::size_t i = 0; i < samples.size(); ++i) {
     try {
-      require_operands(samples[i], features[i], output_shape(samples[i].shape()), device());
+      require_operands(samples[i], features[i], output_shape(samples[i].shape()));
+      state_->placed.require_reachable("the input", samples[i].device());
+      state_->placed.require_reachable("the output", features[i].device());
     } catch (const Error& error) {
       fail(error.kind(), "samples[{}]: {}", i, error.what());
     }
@@ -73,10 +83,16 @@ void LogMel::normalize(const View<float>& features, const RunOptions& options) c
   const View<float> bands = by_band(recipe(), features);
   const Index count = bands.shape().back();
   require_output_layout("features", features, state_->shape_for(batch, count));
-  require_reachable("features", features.device(), device());
+  state_->placed.require_reachable("features", features.device());
   if (features.size() == 0 || WholeClipStep(recipe()).is_nothing()) return;
   require(count > 1 || !recipe().standardize, "there is one frame; expected two to standardize");
-  state_->backend->normalize(bands, options);
+  state_->placed.run(
+      {{"features", features.device()}}, options,
+      [&] {
+        return Work{"normalize", features.shape(), "float32", 3 * elements_of(features.shape()),
+                    8 * elements_of(features.shape())};
+      },
+      [&](const MelBackend& backend) { backend.normalize(bands, options); });
 }
 
 Index LogMel::frames(Index length) const { return frame_clip(recipe(), length).frames; }
@@ -88,14 +104,14 @@ Shape LogMel::output_shape(const Shape& samples) const {
 
 Index LogMel::workspace_bytes(const Shape& samples, int threads) const {
   if (output_shape(samples).elements() == 0) return 0;
-  return state_->backend->workspace_bytes(samples.leading(samples.rank() - 1).elements(),
-                                          frames(samples.back()), threads);
+  return state_->placed.backend().workspace_bytes(samples.leading(samples.rank() - 1).elements(),
+                                                  frames(samples.back()), threads);
 }
 
 const Recipe& LogMel::recipe() const { return state_->recipe; }
-Device LogMel::device() const { return state_->placement.device; }
-const std::string& LogMel::placement() const { return state_->placement.reason; }
-std::string LogMel::schedule() const { return state_->backend->schedule(); }
+Device LogMel::device() const { return state_->placed.device(); }
+std::string LogMel::placement() const { return state_->placed.placement().reason; }
+std::string LogMel::schedule() const { return state_->placed.backend().schedule(); }
 const std::vector<std::string>& LogMel::warnings() const { return state_->warnings; }
 
 }  // namespace twiddle::audio

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "audio/backend.h"
-#include "placement/placement.h"
+#include "audio/work.h"
+#include "placement/placed.h"
 #include "twiddle/audio/log_mel.h"
 
 namespace twiddle::audio {
@@ -17,8 +18,7 @@ struct detail::MelState {
 
   Recipe recipe;
   FrameRule rule;
-  Placement placement;
-  std::unique_ptr<MelBackend> backend;
+  Placed<MelBackend> placed;
   std::vector<std::string> warnings;
 };
 

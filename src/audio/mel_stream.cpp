@@ -13,7 +13,9 @@ MelStream::MelStream(std::shared_ptr<const detail::MelState> plan, Index longest
   const Index frames = (longest_chunk + held) / rule.hop_length + 1;
   samples_.reserve(longest_chunk + held);
   features_.resize(frames * plan_->recipe.n_mels);
-  workspace_ = Workspace(plan_->backend->workspace_bytes(1, frames, 0), plan_->placement.device);
+  // The workspace keeps an automatic plan's stream on the CPU, where its chunks are.
+  const Device device = plan_->placed.is_automatic() ? Device::cpu() : plan_->placed.device();
+  workspace_ = Workspace(plan_->placed.on(device).workspace_bytes(1, frames, 0), device);
 }
 
 View<const float> MelStream::push(const View<const float>& chunk, int threads) {
@@ -64,10 +66,17 @@ View<const float> MelStream::emit(Index end_frame, Index length, int threads) {
   const View<float> features(features_.data(), shape);
   if (framing.frames == 0) return features;
 
-  const Index bytes = plan_->backend->workspace_bytes(1, framing.frames, threads);
-  if (bytes > workspace_.bytes()) workspace_ = Workspace(bytes, plan_->placement.device);
-  plan_->backend->run(samples_, framing, by_band(plan_->recipe, features), /*normalizes=*/false,
-                      {.threads = threads, .workspace = &workspace_});
+  const Device device = workspace_.device();
+  const Index bytes = plan_->placed.on(device).workspace_bytes(1, framing.frames, threads);
+  if (bytes > workspace_.bytes()) workspace_ = Workspace(bytes, device);
+  const RunOptions options{.threads = threads, .workspace = &workspace_};
+  plan_->placed.run(
+      {}, options,
+      [&] { return mel_work(rule, {{framing.recorded}, framing.frames}, plan_->recipe.n_mels); },
+      [&](const MelBackend& backend) {
+        backend.run(samples_, framing, by_band(plan_->recipe, features), /*normalizes=*/false,
+                    options);
+      });
   next_frame_ = end_frame;
   return features;
 }

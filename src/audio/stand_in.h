@@ -42,6 +42,7 @@ class StandIn {
 
   virtual Index n_fft() const = 0;
   virtual Index bins() const = 0;
+  virtual Index flops() const = 0;
   /// For people to read.
   virtual std::string description() const = 0;
 

@@ -3,6 +3,7 @@
 #include "audio/backend.h"
 #include "audio/cpu/overlap_add.h"
 #include "audio/operands.h"
+#include "audio/work.h"
 
 namespace twiddle::audio {
 namespace {
@@ -30,9 +31,12 @@ FrameRule make_frame_rule(const StftOptions& options, Index most_points) {
 
 template <class T>
 struct Stft<T>::State {
+  Work work(const Shape& samples) const {
+    return stft_work(rule, {samples, rule.frames(samples.back())}, std::is_same_v<T, double>);
+  }
+
   FrameRule rule;
-  Placement placement;
-  std::unique_ptr<StftBackend<T>> backend;
+  Placed<StftBackend<T>> placed;
 };
 
 template <class T>
@@ -40,9 +44,9 @@ Stft<T>::Stft(const StftOptions& options, const DevicePreference& device) {
   auto state = std::make_shared<State>();
   state->rule = with_stand_in(make_frame_rule(options, kMostFramePoints),
                               options.transform.spectrum, std::is_same_v<T, double>);
-  state->placement = place(device, [&](Device candidate) {
-    state->backend = make_stft_backend<T>(state->rule, candidate);
-  });
+  state->placed = {device, state->work({kTypicalSamples}), [&rule = state->rule](Device candidate) {
+                     return make_stft_backend<T>(rule, candidate);
+                   }};
   state_ = std::move(state);
 }
 
@@ -57,9 +61,12 @@ auto Stft<T>::operator()(const View<const T>& samples, const RunOptions& options
 template <class T>
 void Stft<T>::run(const View<const T>& samples, const View<Bin>& spectra,
                   const RunOptions& options) const {
-  require_operands(samples, spectra, output_shape(samples.shape()), device());
-  if (spectra.size() == 0) return;
-  state_->backend->run(samples, frame_clip(state_->rule, samples.shape().back()), spectra, options);
+  require_operands(samples, spectra, output_shape(samples.shape()));
+  run_between(
+      state_->placed, samples, spectra, options, [&] { return state_->work(samples.shape()); },
+      [&](const StftBackend<T>& backend) {
+        backend.run(samples, frame_clip(state_->rule, samples.shape().back()), spectra, options);
+      });
 }
 
 template <class T>
@@ -78,23 +85,23 @@ Shape Stft<T>::output_shape(const Shape& samples) const {
 template <class T>
 Index Stft<T>::workspace_bytes(const Shape& samples, int threads) const {
   if (output_shape(samples).elements() == 0) return 0;
-  return state_->backend->workspace_bytes(samples.leading(samples.rank() - 1).elements(),
-                                          frames(samples.back()), threads);
+  return state_->placed.backend().workspace_bytes(samples.leading(samples.rank() - 1).elements(),
+                                                  frames(samples.back()), threads);
 }
 
 template <class T>
 Device Stft<T>::device() const {
-  return state_->placement.device;
+  return state_->placed.device();
 }
 
 template <class T>
-const std::string& Stft<T>::placement() const {
-  return state_->placement.reason;
+std::string Stft<T>::placement() const {
+  return state_->placed.placement().reason;
 }
 
 template <class T>
 std::string Stft<T>::schedule() const {
-  return state_->backend->schedule();
+  return state_->placed.backend().schedule();
 }
 
 template <class T>
@@ -123,8 +130,17 @@ void Istft<T>::run(const View<const Bin>& spectra, const View<T>& samples,
   require(bins == state_->rule().bins(), "spectra have {} bins; expected {} for an n_fft of {}",
           bins, state_->rule().bins(), state_->rule().n_fft());
   shape.push_back(samples.rank() > 0 ? samples.shape().back() : 0);
-  require_operands(spectra, samples, shape, Device::cpu());
-  if (samples.size() > 0) state_->run(spectra, samples, options);
+  require_operands(spectra, samples, shape);
+  require_reachable("the input", spectra.device(), Device::cpu());
+  require_reachable("the output", samples.device(), Device::cpu());
+  if (samples.size() == 0) return;
+  run_call(
+      Device::cpu(), Device::cpu(), options,
+      [&] {
+        return istft_work(state_->rule(), {shape, spectra.shape().back()},
+                          std::is_same_v<T, double>);
+      },
+      [&] { state_->run(spectra, samples, options); });
 }
 
 template <class T>

@@ -5,6 +5,7 @@
 
 #include "audio/operands.h"
 #include "audio/periodograms.h"
+#include "audio/work.h"
 
 namespace twiddle::audio {
 namespace {
@@ -20,6 +21,8 @@ FrameRule make_frame_rule(const WelchOptions& options, PowerScale& scale) {
   require_in_range("nperseg", length, 1, kMostFramePoints);
   require_in_range("nfft", n_fft, length, kMostFramePoints);
   require_in_range("noverlap", overlap, length - kMostFramePoints, length - 1);
+  require(options.return_onesided || !options.transform.spectrum,
+          "return_onesided is not set; expected one side with a transform, whose two may differ");
   require(given == 0 || given == length, "window has {} weights; expected nperseg, {}", given,
           length);
 
@@ -43,23 +46,48 @@ FrameRule make_frame_rule(const WelchOptions& options, PowerScale& scale) {
           .window = among_zeros(window, n_fft, false)};
 }
 
+template <class T>
+class WelchBackend {
+ public:
+  WelchBackend(const FrameRule& rule, Average average, Device device)
+      : rule_(rule), device_(device) {
+    if (average == Average::median || (device.is_cpu() && rule.n_fft() > kLongestInLanes)) {
+      stft();
+    } else {
+      fused_ = device.is_cpu() ? make_cpu_power<T>(rule) : make_gpu_power<T>(rule, device);
+    }
+  }
+
+  /// It may be null.
+  const PowerBackend<T>* fused() const { return fused_.get(); }
+
+  /// Few calls need it beside a fused back end, and on a GPU it costs a compile.
+  const StftBackend<T>& stft() const {
+    std::call_once(has_stft_, [&] { stft_ = make_stft_backend<T>(rule_, device_); });
+    return *stft_;
+  }
+
+ private:
+  const FrameRule& rule_;
+  Device device_;
+  std::unique_ptr<PowerBackend<T>> fused_;
+  mutable std::once_flag has_stft_;
+  mutable std::unique_ptr<StftBackend<T>> stft_;
+};
+
 }  // namespace
 
 template <class T>
 struct Welch<T>::State {
-  /// Few calls need it beside a fused back end, and on a GPU it costs a compile.
-  const StftBackend<T>& stft() const {
-    std::call_once(has_stft, [&] { lazy_stft = make_stft_backend<T>(rule, placement.device); });
-    return *lazy_stft;
+  Work work(const Shape& samples, bool is_real) const {
+    return welch_work(rule, {samples, rule.frames(samples.back())}, std::is_same_v<T, double>,
+                      is_real && options.average == Average::mean);
   }
 
   WelchOptions options;
   FrameRule rule;
   PowerScale scale;
-  Placement placement;
-  std::unique_ptr<PowerBackend<T>> fused;
-  mutable std::once_flag has_stft;
-  mutable std::unique_ptr<StftBackend<T>> lazy_stft;
+  Placed<WelchBackend<T>> placed;
 };
 
 template <class T>
@@ -68,16 +96,10 @@ Welch<T>::Welch(const WelchOptions& options, const DevicePreference& device) {
   state->options = options;
   state->rule = with_stand_in(make_frame_rule(options, state->scale), options.transform.spectrum,
                               std::is_same_v<T, double>);
-  state->placement = place(device, [&](Device candidate) {
-    const bool is_long = candidate.is_cpu() && state->rule.n_fft() > kLongestInLanes;
-    if (is_long || options.average == Average::median) {
-      state->placement.device = candidate;
-      state->stft();
-    } else {
-      state->fused = candidate.is_cpu() ? make_cpu_power<T>(state->rule)
-                                        : make_gpu_power<T>(state->rule, candidate);
-    }
-  });
+  state->placed = {
+      device, state->work({kTypicalSamples}, /*is_real=*/true), [&self = *state](Device candidate) {
+        return std::make_unique<WelchBackend<T>>(self.rule, self.options.average, candidate);
+      }};
   state_ = std::move(state);
 }
 
@@ -91,16 +113,20 @@ Array<T> Welch<T>::operator()(const View<const T>& samples, const RunOptions& op
 template <class T>
 void Welch<T>::run(const View<const T>& samples, const View<T>& power,
                    const RunOptions& options) const {
-  require_operands(samples, power, output_shape(samples.shape()), device());
-  if (power.size() == 0) return;
-  if (!state_->fused) {
-    return average_periodograms<T>(state_->stft(), state_->rule, state_->options.average,
-                                   state_->scale, samples, power, options);
-  }
-  const Framing framing = frame_clip(state_->rule, samples.shape().back());
-  PowerScale scale = state_->scale;
-  scale.factor /= static_cast<double>(framing.frames);
-  state_->fused->run(samples, framing, scale, power, options);
+  require_operands(samples, power, output_shape(samples.shape()));
+  const auto run = [&](const WelchBackend<T>& backend) {
+    if (backend.fused() == nullptr) {
+      return average_periodograms<T>(backend.stft(), state_->rule, state_->options.average,
+                                     state_->scale, samples, power, options);
+    }
+    const Framing framing = frame_clip(state_->rule, samples.shape().back());
+    PowerScale scale = state_->scale;
+    scale.factor /= static_cast<double>(framing.frames);
+    backend.fused()->run(samples, framing, scale, power, options);
+  };
+  run_between(
+      state_->placed, samples, power, options,
+      [&] { return state_->work(samples.shape(), /*is_real=*/true); }, run);
 }
 
 template <class T>
@@ -111,10 +137,14 @@ void Welch<T>::run(const View<const std::complex<T>>& samples, const View<T>& po
   if (state_->rule.stand_in)
     fail(ErrorKind::unsupported_type,
          "the signal is complex; expected real samples for a transform");
-  require_operands(samples, power, output_shape(samples.shape()), device());
-  if (power.size() == 0) return;
-  average_periodograms<T>(state_->stft(), state_->rule, state_->options.average, state_->scale,
-                          samples, power, options);
+  require_operands(samples, power, output_shape(samples.shape()));
+  run_between(
+      state_->placed, samples, power, options,
+      [&] { return state_->work(samples.shape(), /*is_real=*/false); },
+      [&](const WelchBackend<T>& backend) {
+        average_periodograms<T>(backend.stft(), state_->rule, state_->options.average,
+                                state_->scale, samples, power, options);
+      });
 }
 
 template <class T>
@@ -139,24 +169,26 @@ Shape Welch<T>::output_shape(const Shape& samples) const {
 
 template <class T>
 Index Welch<T>::workspace_bytes(const Shape& samples, int threads) const {
-  if (output_shape(samples).elements() == 0 || !state_->fused) return 0;
-  return state_->fused->workspace_bytes(samples.leading(samples.rank() - 1).elements(),
-                                        state_->rule.frames(samples.back()), threads);
+  const PowerBackend<T>* const fused = state_->placed.backend().fused();
+  if (output_shape(samples).elements() == 0 || fused == nullptr) return 0;
+  return fused->workspace_bytes(samples.leading(samples.rank() - 1).elements(),
+                                state_->rule.frames(samples.back()), threads);
 }
 
 template <class T>
 Device Welch<T>::device() const {
-  return state_->placement.device;
+  return state_->placed.device();
 }
 
 template <class T>
-const std::string& Welch<T>::placement() const {
-  return state_->placement.reason;
+std::string Welch<T>::placement() const {
+  return state_->placed.placement().reason;
 }
 
 template <class T>
 std::string Welch<T>::schedule() const {
-  return state_->fused ? state_->fused->schedule() : state_->stft().schedule();
+  const WelchBackend<T>& backend = state_->placed.backend();
+  return backend.fused() != nullptr ? backend.fused()->schedule() : backend.stft().schedule();
 }
 
 template class Welch<float>;

@@ -17,14 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;
 
-fs::path follow_links(fs::path path) {
-  std::error_code error;
-  for (int depth = 0; depth < 40 && fs::is_symlink(path, error); ++depth) {
-    path = path.parent_path() / fs::read_symlink(path, error);
-  }
-  return path;
-}
-
 fs::path draft_beside(const fs::path& target) {
   std::random_device random;
   return target.parent_path() / fmt::format(".twiddle-{:08x}{:08x}", random(), random());
@@ -42,6 +34,14 @@ Descriptor open_nameless([[maybe_unused]] const fs::path& target) {
 }
 
 }  // namespace
+
+fs::path follow_links(fs::path path) {
+  std::error_code error;
+  for (int depth = 0; depth < 40 && fs::is_symlink(path, error); ++depth) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   struct stat older{};

@@ -7,6 +7,9 @@
 
 namespace twiddle {
 
+/// What `path` finally names, whether or not that exists.
+std::filesystem::path follow_links(std::filesystem::path path);
+
 /// An output file that appears whole, on `commit`, or not at all. Until then any older file of
 /// that name is untouched. Pipes, devices and "-" (standard output) are written straight through.
 class AtomicFile {

@@ -19,6 +19,12 @@ void fail_io(int code, std::string_view action, const std::filesystem::path& pat
 
 std::string quote(std::string_view text) { return fmt::format("{:?}", text); }
 
+std::string quote_for_shell(std::string_view text) {
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
+  return word + "'";
+}
+
 Index checked_product(Index a, Index b) {
   Index product = 0;
   require(!__builtin_mul_overflow(a, b, &product), "the size {} x {} overflows 64 bits", a, b);

@@ -37,6 +37,9 @@ void require_in_range(std::string_view name, Index value, Index lowest, Index hi
 /// Users' text for a message: in quotes, on one line, and valid UTF-8.
 std::string quote(std::string_view text);
 
+/// As one word of a shell command.
+std::string quote_for_shell(std::string_view text);
+
 Index checked_product(Index a, Index b);
 Index checked_sum(Index a, Index b);
 

@@ -46,19 +46,19 @@ const Shape& PlanBase<T, Bin>::spectrum_shape() const {
 }
 template <class T, class Bin>
 Index PlanBase<T, Bin>::workspace_bytes(int threads) const {
-  return state_->backend->workspace_bytes(threads);
+  return state_->placed.backend().workspace_bytes(threads);
 }
 template <class T, class Bin>
 Device PlanBase<T, Bin>::device() const {
-  return state_->placement.device;
+  return state_->placed.device();
 }
 template <class T, class Bin>
-const std::string& PlanBase<T, Bin>::placement() const {
-  return state_->placement.reason;
+std::string PlanBase<T, Bin>::placement() const {
+  return state_->placed.placement().reason;
 }
 template <class T, class Bin>
 std::string PlanBase<T, Bin>::schedule() const {
-  return state_->backend->schedule();
+  return state_->placed.backend().schedule();
 }
 
 template class PlanBase<float, float>;

@@ -37,6 +37,25 @@ Problem checked(Problem problem) {
   return problem;
 }
 
+/// The shape is the batch and then each length, at the usual 5 n log2 n, or half that if real.
+Work work_of(const Problem& problem) {
+  Index points = 1;
+  for (const int axis : problem.axes) points = checked_product(points, problem.shape[axis]);
+  Shape shape;
+  if (std::ssize(problem.axes) < Shape::kMaxRank)
+    shape.push_back(problem.shape.elements() / points);
+  for (const int axis : problem.axes) shape.push_back(problem.shape[axis]);
+  const bool is_complex = problem.kind == Kind::complex;
+  const double reals = elements_of(problem.shape) * (is_complex ? 2 : 1);
+  return {.kernel = problem.kind == Kind::cosine ? "dct"
+                    : problem.kind == Kind::sine ? "dst"
+                                                 : "fft",
+          .shape = shape,
+          .dtype = dtype_name(problem.is_double, is_complex),
+          .flops = 2.5 * reals * std::log2(std::max<Index>(points, 2)),
+          .bytes = 2 * reals * (problem.is_double ? 8 : 4)};
+}
+
 }  // namespace
 
 Shape Problem::spectrum_shape() const {
@@ -58,9 +77,10 @@ long double Problem::scale(Direction direction) const {
 
 detail::PlanState::PlanState(Problem unchecked, const DevicePreference& device)
     : problem(checked(std::move(unchecked))), spectrum_shape(problem.spectrum_shape()) {
-  placement = place(device, [&](Device candidate) {
-    backend = candidate.is_cpu() ? make_cpu_backend(problem) : make_gpu_backend(problem, candidate);
-  });
+  placed = {device, work_of(problem), [problem = problem](Device candidate) {
+              return candidate.is_cpu() ? make_cpu_backend(problem)
+                                        : make_gpu_backend(problem, candidate);
+            }};
 }
 
 void detail::PlanState::require_input(Direction direction, const Layout& in) const {
@@ -74,11 +94,14 @@ void detail::PlanState::run(Direction direction, const UntypedView& in, const Un
   require_input(direction, in.layout);
   require_output_layout("the output", out.layout,
                         direction == Direction::forward ? spectrum_shape : problem.shape);
-  require_reachable("the input", in.device, placement.device);
-  require_reachable("the output", out.device, placement.device);
   require(!may_overlap(in, out) || is_same_view(in, out),
           "the output overlaps the input; expected its own memory, or the very same view");
-  if (out.layout.size() > 0) backend->run(direction, in, out, options);
+  placed.run(
+      {{"the input", in.device}, {"the output", out.device}}, options,
+      [&] { return work_of(problem); },
+      [&](const Backend& backend) {
+        if (out.layout.size() > 0) backend.run(direction, in, out, options);
+      });
 }
 
 }  // namespace twiddle::fft

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fft/backend.h"
-#include "placement/placement.h"
+#include "placement/placed.h"
 
 namespace twiddle::fft::detail {
 
@@ -17,8 +17,7 @@ class PlanState {
 
   Problem problem;
   Shape spectrum_shape;
-  Placement placement;
-  std::unique_ptr<Backend> backend;
+  Placed<Backend> placed;
 };
 
 }  // namespace twiddle::fft::detail

@@ -19,8 +19,7 @@ std::vector<GpuInfo> list_devices(DeviceKind kind) {
   require_not_forked();
   std::vector<GpuInfo> devices =
       kind == DeviceKind::cuda ? list_cuda_devices() : list_webgpu_devices();
-  [[maybe_unused]] static const int watching =
-      pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  watch_for_forks();
   return devices;
 }
 
@@ -57,6 +56,11 @@ const Program& Runtime::compile_once(const std::string& key, FunctionRef<Kernel(
 }
 
 void borrow_runtimes(RuntimeFinder finder) { lender = finder; }
+
+void watch_for_forks() {
+  [[maybe_unused]] static const int watching =
+      pthread_atfork(nullptr, nullptr, [] { forked = true; });
+}
 
 bool is_forked() { return forked; }
 

@@ -76,6 +76,8 @@ void borrow_runtimes(RuntimeFinder finder);
 /// Refuses a process that was forked after it opened a GPU: no driver survives that.
 void require_not_forked();
 bool is_forked();
+/// For whoever starts a driver.
+void watch_for_forks();
 
 /// What each back end provides. Listing throws `ErrorKind::unavailable` if it cannot be used.
 std::vector<GpuInfo> list_cuda_devices();

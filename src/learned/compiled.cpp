@@ -3,6 +3,7 @@
 
 #include "audio/backend.h"
 #include "audio/operands.h"
+#include "audio/work.h"
 #include "core/memory.h"
 #include "gpu/runtime.h"
 #include "learned/network.h"
@@ -20,17 +21,15 @@ View<T> dense_like(const View<T>& view, Stream stream, std::shared_ptr<std::byte
   return {reinterpret_cast<T*>(keep.get()), view.shape(), view.device()};
 }
 
-}  // namespace
-
-struct Compiled::State {
-  /// Calls `run(clip, framing, [width, frames])` on as many frames at a time as a device can reach.
+/// Both paths on one device.
+struct Backend {
+  /// Calls `run(clip, framing, [width, frames])` on as many frames at a time as the device can
+  /// reach.
   template <class T, class Run>
-  void for_each_clip(const View<const float>& frames, const View<T>& out, Index width,
-                     Stream stream, const Run& run) const {
-    const Index n_fft = options.n_fft;
-    audio::require_operands(frames, out, result_shape(options, frames.shape(), width),
-                            placement.device);
-    if (out.size() == 0) return;
+  void for_each_clip(const View<const float>& frames, const View<T>& out, Stream stream,
+                     const Run& run) const {
+    const Index n_fft = frames.shape().back();
+    const Index width = out.shape().back();
     std::array<std::shared_ptr<std::byte>, 2> copies;
     const View<const float> source = dense_like(frames, stream, copies[0]);
     const View<T> target = dense_like(out, stream, copies[1]);
@@ -47,14 +46,38 @@ struct Compiled::State {
     if (copies[1]) copy_untyped(target, out, stream);
   }
 
-  ModelOptions options;
-  audio::Transform transform;
-  Index butterflies;
-  Index flops;
-  Placement placement;
-  Index most_frames;
   std::unique_ptr<audio::MelBackend> mel;
   std::unique_ptr<audio::StftBackend<float>> spectrum;
+  Index most_frames;
+};
+
+}  // namespace
+
+struct Compiled::State {
+  audio::Clips clip_of(Index samples) const { return {{samples}, samples / options.n_fft}; }
+  Work mel_work(Index samples) const {
+    return audio::mel_work(mel_rule, clip_of(samples), options.n_mels);
+  }
+
+  std::unique_ptr<Backend> build(Device device) const {
+    const audio::Recipe recipe = frames_recipe(options);
+    const Index frame_bytes = std::max(2 * options.n_fft, options.n_mels) * Index{sizeof(float)};
+    auto backend = std::make_unique<Backend>();
+    backend->mel = make_mel_backend(recipe, mel_rule, make_mel_bank(recipe), device);
+    backend->spectrum = audio::make_stft_backend<float>(spectrum_rule, device);
+    backend->most_frames = device.is_cpu()
+                               ? audio::kMostSamples / options.n_fft
+                               : gpu::runtime_for(device).limits().binding_bytes / 2 / frame_bytes;
+    return backend;
+  }
+
+  ModelOptions options;
+  audio::Transform transform;
+  audio::FrameRule mel_rule;
+  audio::FrameRule spectrum_rule;
+  Index butterflies;
+  Index flops;
+  Placed<Backend> placed;
 };
 
 Compiled::Compiled(const Model& model, const DevicePreference& device) {
@@ -66,22 +89,14 @@ Compiled::Compiled(const Model& model, const DevicePreference& device) {
   state->transform = {.mel = mel, .spectrum = make_one_sided(model, Path::spectrum)};
   state->butterflies = std::ssize(mel->program().butterflies);
   state->flops = learned::flops_per_frame(mel->program(), model.options);
-
-  const audio::Recipe recipe = frames_recipe(model.options);
-  const audio::FrameRule mel_rule = with_stand_in(make_frame_rule(recipe), mel);
-  const audio::FrameRule spectrum_rule{
+  state->mel_rule = with_stand_in(make_frame_rule(frames_recipe(model.options)), mel);
+  state->spectrum_rule = {
       .hop_length = n_fft,
       .frame_length = n_fft,
       .window = std::vector(n_fft, 1.0),
       .stand_in = std::make_shared<Network>(Program(model, Path::spectrum, n_fft))};
-  state->placement = place(device, [&](Device candidate) {
-    state->mel = make_mel_backend(recipe, mel_rule, make_mel_bank(recipe), candidate);
-    state->spectrum = audio::make_stft_backend<float>(spectrum_rule, candidate);
-    const Index frame_bytes = std::max(2 * n_fft, recipe.n_mels) * Index{sizeof(float)};
-    state->most_frames = candidate.is_cpu()
-                             ? audio::kMostSamples / n_fft
-                             : gpu::runtime_for(candidate).limits().binding_bytes / 2 / frame_bytes;
-  });
+  state->placed = {device, state->mel_work(audio::kTypicalSamples),
+                   std::bind_front(&State::build, state.get())};
   state_ = std::move(state);
 }
 
@@ -102,22 +117,40 @@ Array<float> Compiled::log_mel(const View<const float>& frames, const RunOptions
 
 void Compiled::spectrum(const View<const float>& frames, const View<std::complex<float>>& out,
                         const RunOptions& options) const {
-  state_->for_each_clip(frames, out, state_->options.n_fft, options.stream,
-                        [&](const auto&... clip) { state_->spectrum->run(clip..., options); });
+  audio::require_operands(frames, out,
+                          result_shape(state_->options, frames.shape(), state_->options.n_fft));
+  audio::run_between(
+      state_->placed, frames, out, options,
+      [&] {
+        return stft_work(state_->spectrum_rule, state_->clip_of(frames.size()),
+                         /*is_double=*/false);
+      },
+      [&](const Backend& backend) {
+        backend.for_each_clip(frames, out, options.stream, [&](const auto&... clip) {
+          backend.spectrum->run(clip..., options);
+        });
+      });
 }
 
 void Compiled::log_mel(const View<const float>& frames, const View<float>& out,
                        const RunOptions& options) const {
-  state_->for_each_clip(
-      frames, out, state_->options.n_mels, options.stream,
-      [&](const auto&... clip) { state_->mel->run(clip..., /*normalizes=*/false, options); });
+  audio::require_operands(frames, out,
+                          result_shape(state_->options, frames.shape(), state_->options.n_mels));
+  audio::run_between(
+      state_->placed, frames, out, options, [&] { return state_->mel_work(frames.size()); },
+      [&](const Backend& backend) {
+        backend.for_each_clip(frames, out, options.stream, [&](const auto&... clip) {
+          backend.mel->run(clip..., /*normalizes=*/false, options);
+        });
+      });
 }
 
 Index Compiled::workspace_bytes(const Shape& frames, int threads) const {
-  const Index count = std::min(result_shape(options(), frames, 1).elements(), state_->most_frames);
+  const Backend& backend = state_->placed.backend();
+  const Index count = std::min(result_shape(options(), frames, 1).elements(), backend.most_frames);
   if (count == 0) return 0;
-  return std::max(state_->mel->workspace_bytes(1, count, threads),
-                  state_->spectrum->workspace_bytes(1, count, threads));
+  return std::max(backend.mel->workspace_bytes(1, count, threads),
+                  backend.spectrum->workspace_bytes(1, count, threads));
 }
 
 Compiled::operator const audio::Transform&() const { return state_->transform; }
@@ -130,8 +163,8 @@ double Compiled::compute_fraction() const {
 Index Compiled::flops_per_frame() const { return state_->flops; }
 
 const ModelOptions& Compiled::options() const { return state_->options; }
-Device Compiled::device() const { return state_->placement.device; }
-const std::string& Compiled::placement() const { return state_->placement.reason; }
-std::string Compiled::schedule() const { return state_->mel->schedule(); }
+Device Compiled::device() const { return state_->placed.device(); }
+std::string Compiled::placement() const { return state_->placed.placement().reason; }
+std::string Compiled::schedule() const { return state_->placed.backend().mel->schedule(); }
 
 }  // namespace twiddle::learned

@@ -14,6 +14,7 @@ class Network final : public audio::StandIn {
 
   Index n_fft() const override { return program_.wiring.points; }
   Index bins() const override { return program_.bins; }
+  Index flops() const override { return flops_; }
   std::string description() const override { return program_.description(); }
 
   std::unique_ptr<audio::CpuStandIn> for_cpu() const override;
@@ -24,6 +25,7 @@ class Network final : public audio::StandIn {
 
  private:
   Program program_;
+  Index flops_ = program_.flops();
 };
 
 /// For bins 0 to N / 2, which is what the audio plans take.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/check.h"
+#include "measure/calibrator.h"
 #include "measure/case.h"
 #include "measure/roofline.h"
 #include "measure/timing.h"
@@ -45,8 +46,55 @@ struct Ceilings {
   }
 };
 
-/// One row for each device, and on the CPU for each thread count.
-std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options, Ceilings& ceilings) {
+/// Loops each row that a meter covers. A later loop may void earlier ones, so figures come last.
+class EnergyColumn {
+ public:
+  explicit EnergyColumn(const std::vector<Device>& devices)
+      : calorimeter_(open_channels_for(devices), energy::steady_clock()) {
+    if (std::ranges::any_of(devices, std::bind_front(&EnergyColumn::covers, this)))
+      calorimeter_.measure_idle(kIdleSeconds);
+  }
+
+  void add(std::size_t row, Device device, const std::function<void()>& call, double flops) {
+    if (covers(device))
+      entries_.push_back(
+          {row, flops, calorimeter_.loop(device, repeated(device, call), kLoopSeconds)});
+  }
+
+  void fill(Report& report, const std::vector<Device>& devices) const {
+    for (const Device device : devices)
+      report.machine["meter of " + to_string(device)] =
+          to_string(energy_status(calorimeter_, device));
+    for (const auto& [number, flops, loop] : entries_) {
+      const energy::Figure figure = calorimeter_.energy_of(loop).figure;
+      Row& row = report.rows[number];
+      if (figure.joules && flops > 0) {
+        row.uj_per_gflop = 1e15 * *figure.joules / flops;
+        row.energy = fmt::format("{}, {}", figure.scope, to_string(figure.grade.value()));
+      } else if (figure.refusal) {
+        row.energy = to_string(*figure.refusal);
+      }
+    }
+  }
+
+ private:
+  static constexpr double kIdleSeconds = 1;
+  static constexpr double kLoopSeconds = 0.3;
+  struct Entry {
+    std::size_t row;
+    double flops;
+    Calorimeter::Loop loop;
+  };
+
+  bool covers(Device device) const { return !energy_status(calorimeter_, device).refusal; }
+
+  Calorimeter calorimeter_;
+  std::vector<Entry> entries_;
+};
+
+/// Adds one row for each device, and on the CPU for each thread count.
+void run_case(const Case& bench_case, const BenchOptions& options, Ceilings& ceilings,
+              EnergyColumn& energy, std::vector<Row>& all) {
   std::vector<Row> rows;
   std::vector<Row> untimed;
   std::vector<Contender> contenders;
@@ -67,19 +115,15 @@ std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options, C
     }
     for (const int threads : device.is_cpu() ? options.threads : std::vector{0}) {
       trial.run(threads);
-      const double error = trial.error();
-      const double most_error = trial.most_error.value_or(bench_case.most_error);
-      if (!(error <= most_error)) {
-        fail(ErrorKind::device_failure,
-             "{} on {} is wrong: its error is {:.2e}; expected at most {}", bench_case.row.kernel,
-             to_string(device), error, most_error);
-      }
+      const double error = check(trial, bench_case, bench_case.row.kernel, device);
       Row& row = rows.emplace_back(described);
       if (device.is_cpu()) row.threads = threads;
       row.iters = options.iters;
       row.max_err = error;
       row.plan_ms = trial.plan_ms;
-      contenders.push_back(on_clock_of(device, [trial, threads] { trial.run(threads); }));
+      const auto call = [trial, threads] { trial.run(threads); };
+      contenders.push_back(on_clock_of(device, call));
+      energy.add(all.size() + rows.size() - 1, device, call, bench_case.flops);
     }
   }
   std::vector<Roofline> rooflines(rows.size());
@@ -92,11 +136,19 @@ std::vector<Row> run_case(const Case& bench_case, const BenchOptions& options, C
     if (rows[i].threads)
       rows[i].roofline = rooflines[i].least_ms(bench_case.flops, bench_case.bytes) / timings[i].ms;
   }
-  rows.insert(rows.end(), untimed.begin(), untimed.end());
-  return rows;
+  all.insert(all.end(), rows.begin(), rows.end());
+  all.insert(all.end(), untimed.begin(), untimed.end());
 }
 
 }  // namespace
+
+double check(const Trial& trial, const Case& any_case, std::string_view kernel, Device device) {
+  const double error = trial.error();
+  const double most_error = trial.most_error.value_or(any_case.most_error);
+  if (error <= most_error) return error;
+  fail(ErrorKind::device_failure, "{} on {} is wrong: its error is {:.2e}; expected at most {}",
+       kernel, to_string(device), error, most_error);
+}
 
 std::vector<std::string> bench_kernels() {
   std::vector<std::string> names;
@@ -116,10 +168,12 @@ Report run_bench(const BenchOptions& options, FunctionRef<void(Index, Index)> pr
     report.machine[to_string(device)] = gpu_support(device.kind).devices.at(device.index).name;
   }
   Ceilings ceilings;
+  EnergyColumn energy(options.devices);
   for (Index done = 0; done < std::ssize(cases); ++done) {
     progress(done, std::ssize(cases));
-    std::ranges::move(run_case(cases[done], options, ceilings), std::back_inserter(report.rows));
+    run_case(cases[done], options, ceilings, energy, report.rows);
   }
+  energy.fill(report, options.devices);
   for (const auto& [threads, roofline] : ceilings.highest) {
     report.machine[fmt::format("roofline, {} thread{}", threads, threads == 1 ? "" : "s")] =
         fmt::format("{:.1f} GFLOP/s, {:.1f} GB/s", roofline.gflops, roofline.gigabytes_per_s);

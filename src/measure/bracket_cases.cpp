@@ -4,16 +4,17 @@
 #include "measure/case.h"
 #include "measure/reference.h"
 #include "measure/timing.h"
+#include "spectral/bracket_state.h"
 
 namespace twiddle::measure {
 namespace {
 
-using Complex = std::complex<float>;
 using Plane = std::vector<std::complex<double>>;
 
 constexpr Index kMostElements = Index{1} << 26;
 
 /// The last z plane of g[l, m].
+template <class Complex>
 Plane plane_of(const View<Complex>& g, Index l, Index m) {
   Plane plane;
   for (Index y = 0; y < g.shape()[2]; ++y) {
@@ -23,6 +24,7 @@ Plane plane_of(const View<Complex>& g, Index l, Index m) {
 }
 
 /// The relative L2 error of the state's last plane.
+template <class Complex>
 double rhs_error(const spectral::Grid& grid, const View<Complex>& g, const View<Complex>& rate) {
   const Index nl = g.shape()[0];
   const Index nm = g.shape()[1];
@@ -36,15 +38,12 @@ double rhs_error(const spectral::Grid& grid, const View<Complex>& g, const View<
   }
   const Plane bracket = reference_bracket(grid, phi, plane_of(g, nl - 1, nm - 1));
   const Plane actual = plane_of(rate, nl - 1, nm - 1);
-  double error = 0;
-  double total = 0;
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    error += std::norm(actual[i] + bracket[i]);
-    total += std::norm(bracket[i]);
-  }
-  return std::sqrt(error / total);
+  RelativeError error;
+  for (std::size_t i = 0; i < actual.size(); ++i) error.add(actual[i], -bracket[i]);
+  return error.value();
 }
 
+template <class Complex>
 Trial prepare(const Shape& shape, const spectral::BracketOptions& options, Index seed,
               Device device) {
   const Stopwatch planning;
@@ -62,19 +61,9 @@ Trial prepare(const Shape& shape, const spectral::BracketOptions& options, Index
               },
           .error =
               [=] {
-                return rhs_error({shape[2], shape[3], options}, g, to_device(rate, Device::cpu()));
+                return rhs_error<Complex>({shape[2], shape[3], options}, g,
+                                          to_device(rate, Device::cpu()));
               }};
-}
-
-/// Three 2-D transforms for each plane of g and two for phi's, at the usual 5 n log2 n, less what
-/// the options skip.
-double flops_of(const Shape& shape, const spectral::BracketOptions& options) {
-  const auto points = static_cast<double>(shape[2] * shape[3]);
-  const auto transforms = static_cast<double>((3 * shape[0] * shape[1] + 2) * shape[4]);
-  return transforms * 5 * points * std::log2(points) *
-         (options.real      ? 0.5
-          : options.dealias ? 5.0 / 6
-                            : 1);
 }
 
 }  // namespace
@@ -102,20 +91,27 @@ Row bracket_row(std::string kernel, const Shape& shape) {
   return row;
 }
 
+template <class T>
+Case bracket_case(const Shape& shape, const spectral::BracketOptions& options, Index seed) {
+  const Work work = spectral::bracket_work({shape, std::is_same_v<T, double>, options});
+  Row row = bracket_row(std::string(work.kernel), shape);
+  row.dtype = work.dtype;
+  const double traffic = options.real ? 1 : options.dealias ? 1 + 4.0 / 9 : 2;
+  return {.row = row,
+          .flops = work.flops,
+          .bytes = traffic * 2 * sizeof(T) * elements_of(shape),
+          .most_error = std::is_same_v<T, double> ? 1e-13 : 1e-5,
+          .prepare = std::bind_front(prepare<std::complex<T>>, shape, options, seed)};
+}
+
+template Case bracket_case<float>(const Shape&, const spectral::BracketOptions&, Index);
+template Case bracket_case<double>(const Shape&, const spectral::BracketOptions&, Index);
+
 std::vector<Case> bracket_cases(const BenchOptions& options) {
-  using Variant = std::pair<const char*, spectral::BracketOptions>;
   std::vector<Case> cases;
   for (const Shape& shape : bracket_shapes(options.n_fft, options.batch)) {
-    for (const auto& [name, variant] :
-         {Variant{"bracket", {}}, Variant{"bracket, dealias", {.dealias = true}},
-          Variant{"bracket, real", {.real = true}}}) {
-      const double traffic = variant.real ? 1 : variant.dealias ? 1 + 4.0 / 9 : 2;
-      cases.push_back({.row = bracket_row(name, shape),
-                       .flops = flops_of(shape, variant),
-                       .bytes = traffic * sizeof(Complex) * static_cast<double>(shape.elements()),
-                       .most_error = 1e-5,
-                       .prepare = std::bind_front(prepare, shape, variant, options.seed)});
-    }
+    for (const auto& variant : {spectral::BracketOptions{}, {.dealias = true}, {.real = true}})
+      cases.push_back(bracket_case<float>(shape, variant, options.seed));
   }
   return cases;
 }

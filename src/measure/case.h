@@ -1,4 +1,4 @@
-// What a kernel supplies to join `twiddle bench`.
+// What a kernel supplies to join `twiddle bench` or `twiddle calibrate`.
 #pragma once
 
 #include <complex>
@@ -6,7 +6,8 @@
 #include <random>
 
 #include "measure/bench.h"
-#include "twiddle/run.h"
+#include "twiddle/moe.h"
+#include "twiddle/spectral.h"
 
 namespace twiddle::measure {
 
@@ -31,6 +32,46 @@ struct Case {
   std::function<Trial(Device)> prepare;
 };
 
+/// The error of the trial's latest run. Throws if that is more than the case allows.
+double check(const Trial& trial, const Case& any_case, std::string_view kernel, Device device);
+
+/// In the L2 norm.
+class RelativeError {
+ public:
+  void add(std::complex<double> actual, std::complex<double> exact) {
+    errors_ += std::norm(actual - exact);
+    squares_ += std::norm(exact);
+  }
+  double value() const { return std::sqrt(errors_ / squares_); }
+
+ private:
+  double errors_ = 0;
+  double squares_ = 0;
+};
+
+/// T is the signal's type.
+template <class T>
+Case fft_case(Index batch, Index length, bool is_forward, Index seed);
+/// `samples` is (clips, length).
+Case mel_case(Index n_fft, const Shape& samples, Index seed);
+Case stft_case(Index samples);
+Case welch_case(Index samples);
+Case learned_mel_case(Index frames);
+/// T is float or double.
+template <class T>
+Case bracket_case(const Shape& shape, const spectral::BracketOptions& options, Index seed);
+
+struct ProductTypes {
+  moe::Format tokens;
+  moe::Format weights;
+  moe::Compute compute = moe::Compute::f32;
+};
+/// `sizes` is (T, K, N), or for a grouped product (T, E, K, N).
+Case product_case(const Shape& sizes, const ProductTypes& types);
+/// `sizes` is (T, k, E, H, I).
+Case layer_case(const Shape& sizes, const ProductTypes& types);
+
+/// The benchmark's.
 std::vector<Case> fft_cases(const BenchOptions& options);
 std::vector<Case> mel_cases(const BenchOptions& options);
 std::vector<Case> learned_cases(const BenchOptions& options);

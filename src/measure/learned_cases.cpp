@@ -47,13 +47,9 @@ double error_of(const Array<float>& frames, const Array<T>& results, const Expec
   const Array<T> expected =
       expect(View<const float>(&frames(first, 0), {frames.shape()[0] - first, frames.shape()[1]}));
   const T* actual = &results(first, 0);
-  double errors = 0;
-  double squares = 0;
-  for (const T value : std::span(expected.data(), expected.size())) {
-    errors += std::norm(*actual++ - value);
-    squares += std::norm(value);
-  }
-  return std::sqrt(errors / squares);
+  RelativeError error;
+  for (const T value : std::span(expected.data(), expected.size())) error.add(*actual++, value);
+  return error.value();
 }
 
 struct Job {
@@ -129,6 +125,10 @@ Case make_case(const Job& job, Index batch, Index seed) {
 }
 
 }  // namespace
+
+Case learned_mel_case(Index frames) {
+  return make_case({"learned mel", "trained", Path::mel, turned(512, 0)}, frames, 0);
+}
 
 std::vector<Case> learned_cases(const BenchOptions& options) {
   std::vector<Case> cases;

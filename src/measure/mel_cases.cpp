@@ -27,7 +27,8 @@ double mel_error(const audio::Recipe& recipe, const View<float>& samples,
   const Index last = samples.shape()[0] - 1;
   const float* actual = &features(last, 0, 0);
   double worst = 0;
-  for (const double expected : reference_log_mel(recipe, {&samples(last, 0), kClipSamples})) {
+  for (const double expected :
+       reference_log_mel(recipe, {&samples(last, 0), &samples(last, 0) + samples.shape()[1]})) {
     const double error = std::abs(*actual++ - expected);
     if (std::isnan(error)) return error;
     worst = std::max(worst, error);
@@ -35,8 +36,8 @@ double mel_error(const audio::Recipe& recipe, const View<float>& samples,
   return worst;
 }
 
-Trial prepare(const audio::Recipe& recipe, Index batch, Index seed, Device device) {
-  const Array<float> samples({batch, kClipSamples});
+Trial prepare(const audio::Recipe& recipe, const Shape& shape, Index seed, Device device) {
+  const Array<float> samples(shape);
   fill_random<float>({samples.data(), samples.data() + samples.size()}, seed);
   const Stopwatch planning;
   const audio::LogMel mel(recipe, device);
@@ -55,26 +56,28 @@ Trial prepare(const audio::Recipe& recipe, Index batch, Index seed, Device devic
 
 }  // namespace
 
+Case mel_case(Index n_fft, const Shape& samples, Index seed) {
+  const audio::Recipe recipe{.n_fft = n_fft};
+  const Index frames = audio::LogMel(recipe).frames(samples[1]);
+  Row row;
+  row.kernel = "mel";
+  row.n_fft = n_fft;
+  row.batch = samples[0];
+  row.shape = {samples[0], samples[1]};
+  row.dtype = "float32";
+  const auto clips = static_cast<double>(samples[0]);
+  return {.row = row,
+          .flops = clips * static_cast<double>(frames) * flops_per_frame(recipe),
+          .bytes = clips * sizeof(float) * static_cast<double>(samples[1] + recipe.n_mels * frames),
+          .most_error = 1e-4,
+          .prepare = std::bind_front(prepare, recipe, samples, seed)};
+}
+
 std::vector<Case> mel_cases(const BenchOptions& options) {
   std::vector<Case> cases;
   for (const Index n_fft : given_or(options.n_fft, {400})) {
-    const audio::Recipe recipe{.n_fft = n_fft};
-    const Index frames = audio::LogMel(recipe).frames(kClipSamples);
-    for (const Index batch : given_or(options.batch, {1, 16})) {
-      Row row;
-      row.kernel = "mel";
-      row.n_fft = n_fft;
-      row.batch = batch;
-      row.shape = {batch, kClipSamples};
-      row.dtype = "float32";
-      const auto clips = static_cast<double>(batch);
-      cases.push_back({.row = row,
-                       .flops = clips * static_cast<double>(frames) * flops_per_frame(recipe),
-                       .bytes = clips * sizeof(float) *
-                                static_cast<double>(kClipSamples + recipe.n_mels * frames),
-                       .most_error = 1e-4,
-                       .prepare = std::bind_front(prepare, recipe, batch, options.seed)});
-    }
+    for (const Index batch : given_or(options.batch, {1, 16}))
+      cases.push_back(mel_case(n_fft, {batch, kClipSamples}, options.seed));
   }
   return cases;
 }

@@ -111,8 +111,7 @@ struct Problem {
 /// The relative L2 error of the last row of the first and last experts.
 double product_error(const Problem& problem, const Copies& copies, const View<float>& tokens,
                      const View<float>& out) {
-  double error = 0;
-  double size = 0;
+  RelativeError error;
   for (const Index expert : {Index{0}, problem.shape[0] - 1}) {
     const Array<float> weights = copies.stored(expert);
     const Index row = problem.offsets[expert + 1] - 1;
@@ -123,11 +122,10 @@ double product_error(const Problem& problem, const Copies& copies, const View<fl
     }
     for (Index n = 0; double sum : sums) {
       if (problem.activation == moe::Activation::silu) sum /= 1 + std::exp(-sum);
-      error += std::pow(out(row, n++) - sum, 2);
-      size += sum * sum;
+      error.add(out(row, n++), sum);
     }
   }
-  return std::sqrt(error / size);
+  return error.value();
 }
 
 /// Neighbouring cases have the same weights, so the latest are kept.

@@ -29,6 +29,8 @@ void for_each_field(AnyRow& row, const Visit& visit) {
   visit("plan_ms", row.plan_ms);
   visit("roofline", row.roofline);
   visit("ratio", row.ratio);
+  visit("uj_per_gflop", row.uj_per_gflop);
+  visit("energy", row.energy);
   visit("note", row.note);
 }
 

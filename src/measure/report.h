@@ -26,12 +26,14 @@ struct Row {
   std::optional<std::string> device;
   std::optional<Index> threads;
   std::optional<Index> iters;
-  std::optional<double> ms;        ///< The median time of a call.
-  std::optional<double> spread;    ///< The interquartile range over the median.
-  std::optional<double> max_err;   ///< Against float64.
-  std::optional<double> plan_ms;   ///< Spent before the timed calls.
-  std::optional<double> roofline;  ///< The least possible time over `ms`.
-  std::optional<double> ratio;     ///< A peer's time over ours, from the same run.
+  std::optional<double> ms;            ///< The median time of a call.
+  std::optional<double> spread;        ///< The interquartile range over the median.
+  std::optional<double> max_err;       ///< Against float64.
+  std::optional<double> plan_ms;       ///< Spent before the timed calls.
+  std::optional<double> roofline;      ///< The least possible time over `ms`.
+  std::optional<double> ratio;         ///< A peer's time over ours, from the same run.
+  std::optional<double> uj_per_gflop;  ///< Above idle.
+  std::optional<std::string> energy;   ///< That figure's scope and grade, or its refusal.
   std::optional<std::string> note;
 };
 

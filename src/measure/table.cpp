@@ -24,6 +24,8 @@ Cells cells_of(const Row& row) {
           {"spread", real(row.spread, "{:.0f}%", 100)},
           {"vs ours", real(row.ratio, "{:.2f}x")},
           {"roofline", real(row.roofline, "{:.0f}%", 100)},
+          {"µJ/GFLOP", real(row.uj_per_gflop, "{:.0f}")},
+          {"energy", words(row.energy)},
           {"max_err", real(row.max_err, "{:.1e}")},
           {"plan ms", real(row.plan_ms, "{:.2f}")},
           {"note", words(row.note)}};

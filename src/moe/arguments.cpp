@@ -3,6 +3,9 @@
 #include "core/check.h"
 #include "core/layout.h"
 #include "gpu/runtime.h"
+#include "moe/format.h"
+#include "placement/calls.h"
+#include "placement/chooser.h"
 
 namespace twiddle::moe {
 
@@ -37,20 +40,41 @@ void require_on(Device device, std::initializer_list<Named> arrays) {
   }
 }
 
-Device device_for(const MaybeDevice& preference, std::initializer_list<Named> arrays,
-                  FunctionRef<void(Device)> check) {
-  const auto* const on_gpu = std::ranges::find_if(arrays, [](const Named& array) {
-    return array.view != nullptr && !array.view->device.is_cpu();
-  });
-  if (on_gpu == arrays.end() && !preference) return Device::cpu();
-  const bool follows = on_gpu != arrays.end() && (!preference || preference->is_automatic());
+Device where_are(std::initializer_list<Named> arrays) {
+  for (const Named& array : arrays) {
+    if (array.view != nullptr && !array.view->device.is_cpu()) return array.view->device;
+  }
+  return Device::cpu();
+}
+
+void run_function(const MaybeDevice& preference, std::initializer_list<Named> arrays,
+                  const RunOptions& options, FunctionRef<Work()> describe,
+                  FunctionRef<void(Device)> run, FunctionRef<void(Device)> check) {
   const auto accept = [&](Device device) {
     require_on(device, arrays);
     if (device.is_cpu()) return;
     gpu::runtime_for(device);
     check(device);
   };
-  return place(follows ? DevicePreference(on_gpu->view->device) : *preference, accept).device;
+  const Device data = where_are(arrays);
+  Device device = data;
+  if (!preference) {
+    accept(device);
+  } else if (preference->is_automatic()) {
+    device = Chooser().choose(describe(), data, options.threads, accept).device;
+  } else {
+    device = place(*preference, accept).device;
+  }
+  run_call(device, data, options, describe, [&] { run(device); });
+}
+
+double bytes_of(const Floats& view) {
+  return elements_of(view.layout.shape()) *
+         static_cast<double>(bytes_for(view.format, kQuantBlock)) / kQuantBlock;
+}
+
+std::string product_dtype(Format tokens, Format weights) {
+  return fmt::format("{} x {}", to_string(tokens), to_string(weights));
 }
 
 }  // namespace twiddle::moe

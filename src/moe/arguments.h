@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "placement/placement.h"
+#include "placement/work.h"
 #include "twiddle/moe.h"
 
 namespace twiddle::moe {
@@ -27,10 +28,20 @@ void require_output(std::string_view name, const UntypedView& out, const Shape& 
 /// Refuses an array that is neither on the host nor on `device`.
 void require_on(Device device, std::initializer_list<Named> arrays);
 
-/// Where a function runs: on the first of `preference` that works, or else where `arrays` are.
-/// `check(gpu)` throws to pass a GPU over.
-Device device_for(
-    const MaybeDevice& preference, std::initializer_list<Named> arrays,
+/// Calls `run` with the first of `preference` that works, or by default with the device that
+/// `arrays` are on. `check(gpu)` throws to pass a GPU over.
+void run_function(
+    const MaybeDevice& preference, std::initializer_list<Named> arrays, const RunOptions& options,
+    FunctionRef<Work()> describe, FunctionRef<void(Device)> run,
     FunctionRef<void(Device)> check = [](Device /*gpu*/) {});
+
+/// The first GPU that holds any, or else the CPU.
+Device where_are(std::initializer_list<Named> arrays);
+
+/// Were it dense.
+double bytes_of(const Floats& view);
+
+/// Such as "f32 x bf16".
+std::string product_dtype(Format tokens, Format weights);
 
 }  // namespace twiddle::moe

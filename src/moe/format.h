@@ -21,6 +21,17 @@ constexpr Index bytes_for(Format format, Index count) {
   return count * kBlockBytes[static_cast<std::size_t>(format)] / kQuantBlock;
 }
 
+/// Whether tensor cores multiply these types, where tokens may be rounded to the weights'.
+constexpr bool suit_tensor_cores(Format tokens, Format weights) {
+  return weights == Format::bf16 ? tokens != Format::f16
+                                 : weights == Format::f16 && tokens == weights;
+}
+
+/// Whether a product's result may be as coarse as 16-bit tokens make it.
+constexpr bool allows_rounding(Format tokens, Format out, Compute compute) {
+  return (tokens != Format::f32 && out != Format::f32) || compute == Compute::bf16;
+}
+
 /// Calls `body(T())` with the element type of a format that is not quantised.
 template <class Body>
 decltype(auto) with_element(Format format, const Body& body) {

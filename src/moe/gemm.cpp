@@ -62,11 +62,25 @@ void multiply(Names names, const Floats& tokens, const Weights& weights,
   const Named starts{"offsets", offsets ? &*offsets : nullptr};
   const Named bias{"bias", gemm.bias ? &*gemm.bias : nullptr};
   require_output("out", out, {rows, experts.columns}, {a, b, starts, bias});
-  const Device device = device_for(preference, {a, b, starts, bias, {"out", &out}},
-                                   [&](Device gpu) { require_gpu_weights(weights, gpu); });
-  if (device.is_cpu()) return multiply_on_cpu(tokens, experts, offsets, out, gemm, options);
-  if (offsets && offsets->device.is_cpu()) check_offsets(*offsets, rows);
-  multiply_on(device, tokens, weights, offsets, out, gemm, options.stream);
+  const auto describe = [&] {
+    const double each_row = elements_of({experts.depth, experts.columns});
+    const Format format = weights.view().format;
+    return Work{.kernel = offsets ? "moe" : "matmul",
+                .shape = offsets ? Shape{rows, experts.count, experts.depth, experts.columns}
+                                 : Shape{rows, experts.depth, experts.columns},
+                .dtype = product_dtype(tokens.format, format),
+                .flops = 2 * static_cast<double>(rows) * each_row,
+                .bytes = bytes_of(tokens) + bytes_of(weights.view()) + bytes_of(out),
+                .may_use_tensor_cores = allows_rounding(tokens.format, out.format, gemm.compute) &&
+                                        suit_tensor_cores(tokens.format, format)};
+  };
+  const auto run = [&](Device device) {
+    if (device.is_cpu()) return multiply_on_cpu(tokens, experts, offsets, out, gemm, options);
+    if (offsets && offsets->device.is_cpu()) check_offsets(*offsets, rows);
+    multiply_on(device, tokens, weights, offsets, out, gemm, options.stream);
+  };
+  run_function(preference, {a, b, starts, bias, {"out", &out}}, options, describe, run,
+               [&](Device gpu) { require_gpu_weights(weights, gpu); });
 }
 
 }  // namespace

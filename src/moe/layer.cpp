@@ -1,7 +1,9 @@
 // The expert layer's checks.
 #include "core/check.h"
 #include "moe/arguments.h"
+#include "moe/format.h"
 #include "moe/layer_backend.h"
+#include "placement/placed.h"
 
 namespace twiddle::moe {
 
@@ -13,19 +15,43 @@ Chunk::Chunk(const Shape& down, const Shape& ids, Index most_bytes)
   rows = tokens * ids[1];
 }
 
-Layer::Layer(Weights gate_up, Weights down, Activation activation, const DevicePreference& device)
-    : gate_up_(std::move(gate_up)), down_(std::move(down)) {
-  require_axes("gate_up", gate_up_.view(), "E, H, 2 I");
-  const Shape& shape = gate_up_.shape();
+struct detail::LayerState {
+  /// The shape is (T, k, E, H, I).
+  Work work(Index count, Index k, Format tokens, Format out) const {
+    const Shape& shape = down.shape();
+    const Format weights = gate_up.view().format;
+    return {.kernel = "layer",
+            .shape = {count, k, shape[0], shape[2], shape[1]},
+            .dtype = product_dtype(tokens, weights),
+            .flops = 6 * elements_of({count, k, shape[1], shape[2]}),
+            .bytes = elements_of({count, shape[2]}) *
+                     static_cast<double>(bytes_for(tokens, 1) + bytes_for(out, 1)),
+            .may_use_tensor_cores =
+                allows_rounding(tokens, out, Compute::f32) && suit_tensor_cores(tokens, weights)};
+  }
+
+  Weights gate_up;
+  Weights down;
+  Placed<LayerBackend> placed = {};
+};
+
+Layer::Layer(Weights gate_up, Weights down, Activation activation, const DevicePreference& device) {
+  require_axes("gate_up", gate_up.view(), "E, H, 2 I");
+  const Shape shape = gate_up.shape();
   require(shape[2] % 2 == 0, "gate_up has {} columns; expected an even number, 2 I", shape[2]);
-  require_shape("down", down_.view(), {shape[0], shape[2] / 2, shape[1]}, "E, I, H");
-  Placement placement = place(device, [&](Device candidate) {
-    require_on(candidate, {{"gate_up", &gate_up_.view()}, {"down", &down_.view()}});
-    backend_ = candidate.is_cpu() ? make_cpu_layer(gate_up_, down_, activation)
-                                  : make_gpu_layer(gate_up_, down_, activation, candidate);
-  });
-  device_ = placement.device;
-  placement_ = std::move(placement.reason);
+  require_shape("down", down.view(), {shape[0], shape[2] / 2, shape[1]}, "E, I, H");
+  const Format tokens = is_quantized(down.view().format) ? Format::f32 : down.view().format;
+  auto state =
+      std::make_shared<detail::LayerState>(detail::LayerState{std::move(gate_up), std::move(down)});
+  const auto build = [&self = *state, activation](Device candidate) {
+    require_on(candidate, {{"gate_up", &self.gate_up.view()}, {"down", &self.down.view()}});
+    return candidate.is_cpu() ? make_cpu_layer(self.gate_up, self.down, activation)
+                              : make_gpu_layer(self.gate_up, self.down, activation, candidate);
+  };
+  state->placed = {
+      device, state->work(1, 1, tokens, tokens), build,
+      where_are({Named{"gate_up", &state->gate_up.view()}, {"down", &state->down.view()}})};
+  state_ = std::move(state);
 }
 
 void Layer::run(const Floats& tokens, const Integers& ids, const Floats& probs,
@@ -34,25 +60,32 @@ void Layer::run(const Floats& tokens, const Integers& ids, const Floats& probs,
   require_axes("ids", ids, "T, k");
   const Index count = tokens.layout.shape()[0];
   const Index k = ids.layout.shape()[1];
-  require_shape("tokens", tokens, {count, down_.shape()[2]}, "T, H");
+  require_shape("tokens", tokens, {count, state_->down.shape()[2]}, "T, H");
   require_shape("ids", ids, {count, k}, "T, k");
   require_shape("probs", probs, {count, k}, "T, k");
   require_output("out", out, tokens.layout.shape(),
                  {{"tokens", &tokens},
                   {"ids", &ids},
                   {"probs", &probs},
-                  {"gate_up", &gate_up_.view()},
-                  {"down", &down_.view()}});
-  require_on(device_, {{"tokens", &tokens}, {"ids", &ids}, {"probs", &probs}, {"out", &out}});
-  backend_->run(tokens, ids, probs, out, options);
+                  {"gate_up", &state_->gate_up.view()},
+                  {"down", &state_->down.view()}});
+  state_->placed.run(
+      {{"tokens", tokens.device},
+       {"ids", ids.device},
+       {"probs", probs.device},
+       {"out", out.device}},
+      options, [&] { return state_->work(count, k, tokens.format, out.format); },
+      [&](const detail::LayerBackend& backend) { backend.run(tokens, ids, probs, out, options); });
 }
 
 Index Layer::workspace_bytes(const Shape& ids, int threads) const {
   if (ids.rank() != 2 || ids.elements() < 0)
     reject("ids has shape {}; expected 2 axes, [T, k]", to_string(ids));
-  return backend_->workspace_bytes(ids, threads);
+  return state_->placed.backend().workspace_bytes(ids, threads);
 }
 
-std::string Layer::schedule() const { return backend_->schedule(); }
+Device Layer::device() const { return state_->placed.device(); }
+std::string Layer::placement() const { return state_->placed.placement().reason; }
+std::string Layer::schedule() const { return state_->placed.backend().schedule(); }
 
 }  // namespace twiddle::moe

@@ -110,6 +110,21 @@ class Chooser {
   std::span<Rank> groups_;
 };
 
+void route_on_cpu(const Floats& logits, const View<std::int32_t>& ids, const View<float>& probs,
+                  const Router& router, const RunOptions& options) {
+  const Index tokens = logits.layout.shape()[0];
+  const Index experts = logits.layout.shape()[1];
+  const Index share = ceil_div(kScoresPerTask, experts);
+  const Index tasks = ceil_div(tokens, share);
+  const auto threads = static_cast<int>(std::min<Index>(resolve_threads(options.threads), tasks));
+  const Scratch scratch(threads * Chooser::bytes(experts), nullptr);
+  parallel_for(tasks, threads, [&](Index task, int slot) {
+    const Chooser chooser(router, experts, Arena(scratch.data() + slot * Chooser::bytes(experts)));
+    for (Index token = task * share; token < std::min(tokens, (task + 1) * share); ++token)
+      chooser.run(logits, token, ids, probs);
+  });
+}
+
 }  // namespace
 
 void route(const Floats& logits, const View<std::int32_t>& ids, const View<float>& probs,
@@ -130,20 +145,21 @@ void route(const Floats& logits, const View<std::int32_t>& ids, const View<float
   require_output("ids", ids, {tokens, k}, {{"logits", &logits}, bias});
   require_output("probs", probs, {tokens, k}, {{"logits", &logits}, {"ids", &untyped_ids}, bias});
   const UntypedView untyped_probs = probs;
-  const Device chosen = device_for(
+  run_function(
       device, {{"logits", &logits}, bias, {"ids", &untyped_ids}, {"probs", &untyped_probs}},
+      options,
+      [&] {
+        return Work{"route",
+                    {tokens, experts, k},
+                    std::string(to_string(logits.format)),
+                    4 * elements_of({tokens, experts}),
+                    bytes_of(logits)};
+      },
+      [&](Device chosen) {
+        chosen.is_cpu() ? route_on_cpu(logits, ids, probs, router, options)
+                        : route_on(chosen, logits, ids, probs, router, options);
+      },
       [&](Device gpu) { require_routable(experts, gpu); });
-  if (!chosen.is_cpu()) return route_on(chosen, logits, ids, probs, router, options);
-
-  const Index share = ceil_div(kScoresPerTask, experts);
-  const Index tasks = ceil_div(tokens, share);
-  const auto threads = static_cast<int>(std::min<Index>(resolve_threads(options.threads), tasks));
-  const Scratch scratch(threads * Chooser::bytes(experts), nullptr);
-  parallel_for(tasks, threads, [&](Index task, int slot) {
-    const Chooser chooser(router, experts, Arena(scratch.data() + slot * Chooser::bytes(experts)));
-    for (Index token = task * share; token < std::min(tokens, (task + 1) * share); ++token)
-      chooser.run(logits, token, ids, probs);
-  });
 }
 
 }  // namespace twiddle::moe

@@ -86,26 +86,38 @@ void permute(const Floats& tokens, const Integers& ids, const MutableFloats& row
   require_output("offsets", offsets, offsets.shape(),
                  {{"tokens", &tokens}, {"ids", &ids}, {"rows", &rows}, {"order", &untyped_order}});
   const UntypedView untyped_offsets = offsets;
-  const Device chosen = device_for(device, {{"tokens", &tokens},
-                                            {"ids", &ids},
-                                            {"rows", &rows},
-                                            {"offsets", &untyped_offsets},
-                                            {"order", &untyped_order}});
-  if (!chosen.is_cpu())
-    return permute_on(chosen, tokens, ids, rows, offsets, order, options.stream);
-
-  const int threads = resolve_threads(options.threads);
-  const Scratch scratch(Arena::bytes<Index>(offsets.size()) + Arena::bytes<Index>(choices),
-                        nullptr);
-  Arena arena(scratch.data());
-  const std::span<Index> starts = arena.take<Index>(offsets.size());
-  const std::span<Index> picks = arena.take<Index>(choices);
-  sort_by_expert(ids, 0, count, starts, picks);
-  for (Index e = 0; e < offsets.size(); ++e) offsets(e) = static_cast<std::int32_t>(starts[e]);
-  for_items(choices, width, threads, [&](Index choice) {
-    order(picks[choice]) = static_cast<std::int32_t>(choice);
-    if (width > 0) copy_on_host(row_of(tokens, choice / k), row_of(rows, picks[choice]));
-  });
+  const auto run = [&](Device chosen) {
+    if (!chosen.is_cpu())
+      return permute_on(chosen, tokens, ids, rows, offsets, order, options.stream);
+    const int threads = resolve_threads(options.threads);
+    const Scratch scratch(Arena::bytes<Index>(offsets.size()) + Arena::bytes<Index>(choices),
+                          nullptr);
+    Arena arena(scratch.data());
+    const std::span<Index> starts = arena.take<Index>(offsets.size());
+    const std::span<Index> picks = arena.take<Index>(choices);
+    sort_by_expert(ids, 0, count, starts, picks);
+    for (Index e = 0; e < offsets.size(); ++e) offsets(e) = static_cast<std::int32_t>(starts[e]);
+    for_items(choices, width, threads, [&](Index choice) {
+      order(picks[choice]) = static_cast<std::int32_t>(choice);
+      if (width > 0) copy_on_host(row_of(tokens, choice / k), row_of(rows, picks[choice]));
+    });
+  };
+  run_function(
+      device,
+      {{"tokens", &tokens},
+       {"ids", &ids},
+       {"rows", &rows},
+       {"offsets", &untyped_offsets},
+       {"order", &untyped_order}},
+      options,
+      [&] {
+        return Work{"permute",
+                    {count, k, width},
+                    std::string(to_string(rows.format)),
+                    0,
+                    bytes_of(tokens) + bytes_of(rows)};
+      },
+      run);
 }
 
 void unpermute(const Floats& rows, const Integers& order, const Floats& probs,
@@ -119,9 +131,6 @@ void unpermute(const Floats& rows, const Integers& order, const Floats& probs,
   require_shape("order", order, {choices}, "T k");
   require_output("out", out, {count, width},
                  {{"rows", &rows}, {"order", &order}, {"probs", &probs}});
-  const Device chosen =
-      device_for(device, {{"rows", &rows}, {"order", &order}, {"probs", &probs}, {"out", &out}});
-
   const Index checked = order.device.is_cpu() ? choices : 0;
   const Scratch scratch(Arena::bytes<Index>(checked), nullptr);
   const std::span<Index> picks = Arena(scratch.data()).take<Index>(checked);
@@ -132,8 +141,20 @@ void unpermute(const Floats& rows, const Integers& order, const Floats& probs,
             "order[{}] is {}; expected each of 0 to {} once", row, choice, choices - 1);
     picks[choice] = row;
   }
-  if (!chosen.is_cpu()) return unpermute_on(chosen, rows, order, probs, out, options.stream);
-  combine(Matrix(rows), choices, picks, probs, 0, count, out, resolve_threads(options.threads));
+  run_function(
+      device, {{"rows", &rows}, {"order", &order}, {"probs", &probs}, {"out", &out}}, options,
+      [&] {
+        return Work{"unpermute",
+                    {count, probs.layout.shape()[1], width},
+                    std::string(to_string(rows.format)),
+                    2 * elements_of({choices, width}),
+                    bytes_of(rows) + bytes_of(out)};
+      },
+      [&](Device chosen) {
+        if (!chosen.is_cpu()) return unpermute_on(chosen, rows, order, probs, out, options.stream);
+        combine(Matrix(rows), choices, picks, probs, 0, count, out,
+                resolve_threads(options.threads));
+      });
 }
 
 }  // namespace twiddle::moe

@@ -5,10 +5,6 @@
 namespace twiddle {
 
 Placement place(const DevicePreference& preference, FunctionRef<void(Device)> build) {
-  if (preference.is_automatic()) {
-    build(Device::cpu());
-    return {.device = Device::cpu(), .reason = "auto chose cpu: there is no calibration"};
-  }
   std::string passed_over;
   for (const Device& device : preference.devices()) {
     try {
@@ -25,6 +21,12 @@ Placement place(const DevicePreference& preference, FunctionRef<void(Device)> bu
     }
   }
   reject("device names no device");
+}
+
+std::optional<Device> parse_device(std::string_view name) try {
+  return Device::parse(name);
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 void require_reachable(std::string_view name, Device array, Device plan) {

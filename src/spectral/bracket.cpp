@@ -67,19 +67,19 @@ const BracketOptions& Bracket<T>::options() const {
 }
 template <class T>
 Index Bracket<T>::workspace_bytes(int threads) const {
-  return state_->backend->workspace_bytes(threads);
+  return state_->placed.backend().workspace_bytes(threads);
 }
 template <class T>
 Device Bracket<T>::device() const {
-  return state_->placement.device;
+  return state_->placed.device();
 }
 template <class T>
-const std::string& Bracket<T>::placement() const {
-  return state_->placement.reason;
+std::string Bracket<T>::placement() const {
+  return state_->placed.placement().reason;
 }
 template <class T>
 std::string Bracket<T>::schedule() const {
-  return state_->backend->schedule();
+  return state_->placed.backend().schedule();
 }
 
 template class Bracket<std::complex<float>>;

@@ -16,7 +16,49 @@ void require_own_memory(std::string_view name, const UntypedView& in, const Unty
           "out overlaps {}; expected its own memory, or the very same view", name);
 }
 
+/// One 2-D transform of each plane of `shape`, at the usual 5 n log2 n, less what the options skip.
+double transform_flops(const Problem& problem, const Shape& shape) {
+  const auto points =
+      static_cast<double>(problem.shape[problem.y_axis()] * problem.shape[problem.y_axis() + 1]);
+  const double planes =
+      elements_of(shape.leading(shape.rank() - 3)) * static_cast<double>(shape.back());
+  const BracketOptions& options = problem.options;
+  return planes * 5 * points * std::log2(points) *
+         (options.real      ? 0.5
+          : options.dealias ? 5.0 / 6
+                            : 1);
+}
+
+Work work_of(std::string_view kernel, const Problem& problem, const Shape& shape, double flops,
+             double arrays) {
+  return {.kernel = kernel,
+          .shape = shape,
+          .dtype = dtype_name(problem.is_double, /*is_complex=*/true),
+          .flops = flops,
+          .bytes = arrays * elements_of(shape) * (problem.is_double ? 16 : 8)};
+}
+
+Work field_work(const Problem& problem) {
+  const double terms = elements_of(problem.shape) / static_cast<double>(problem.shape[1]);
+  return work_of("field", problem, problem.shape, 2 * terms, 1);
+}
+
+Work gradient_work(const Problem& problem, const Shape& phi) {
+  return work_of("max_gradient", problem, phi, 2 * transform_flops(problem, phi), 1);
+}
+
 }  // namespace
+
+Work bracket_work(const Problem& problem) {
+  const BracketOptions& options = problem.options;
+  constexpr std::array kNames = {"bracket", "bracket, dealias", "bracket, real",
+                                 "bracket, real, dealias"};
+  const Shape phi(std::span(problem.shape.end() - 3, problem.shape.end()));
+  return work_of(kNames.at((options.real ? 2 : 0) + (options.dealias ? 1 : 0)), problem,
+                 problem.shape,
+                 3 * transform_flops(problem, problem.shape) + 2 * transform_flops(problem, phi),
+                 options.real ? 1 : 2);
+}
 
 void validate(const Problem& problem) {
   if (problem.shape.rank() < 3)
@@ -37,12 +79,12 @@ BracketState::BracketState(const Problem& problem, const DevicePreference& devic
     : problem(problem), array_shape(problem.shape) {
   validate(problem);
   array_shape[problem.y_axis()] = team.share(problem.grid().y.modes).size();
-  placement = place(device, [&](Device candidate) {
-    require(candidate.is_cpu() || &team == &Team::alone(),
-            "device is {}; the pencil route runs only on the CPU", to_string(candidate));
-    backend =
-        candidate.is_cpu() ? make_cpu_backend(problem, team) : make_gpu_backend(problem, candidate);
-  });
+  placed = {device, bracket_work(problem), [problem, &team](Device candidate) {
+              require(candidate.is_cpu() || &team == &Team::alone(),
+                      "device is {}; the pencil route runs only on the CPU", to_string(candidate));
+              return candidate.is_cpu() ? make_cpu_backend(problem, team)
+                                        : make_gpu_backend(problem, candidate);
+            }};
 }
 
 Shape BracketState::field_shape() const {
@@ -58,7 +100,7 @@ void BracketState::require_field() const {
 void BracketState::check_g(const UntypedView& g) const {
   if (g.layout.shape() != array_shape)
     reject("g has shape {}; expected {}", to_string(g.layout.shape()), to_string(array_shape));
-  require_reachable("g", g.device, placement.device);
+  placed.require_reachable("g", g.device);
 }
 
 void BracketState::check_phi(const UntypedView& phi) const {
@@ -72,14 +114,14 @@ void BracketState::check_phi(const UntypedView& phi) const {
     reject("phi has shape {}; expected one that ends in {} and broadcasts to {}", to_string(shape),
            to_string(field_shape()), to_string(array_shape));
   }
-  require_reachable("phi", phi.device, placement.device);
+  placed.require_reachable("phi", phi.device);
 }
 
 void BracketState::check_bracket(const Operands& operands) const {
   operands.phi ? check_phi(*operands.phi) : require_field();
   check_g(operands.g);
   require_output_layout("out", operands.out.layout, array_shape);
-  require_reachable("out", operands.out.device, placement.device);
+  placed.require_reachable("out", operands.out.device);
   require_own_memory("g", operands.g, operands.out);
   if (operands.phi) require_own_memory("phi", *operands.phi, operands.out);
 }
@@ -88,24 +130,35 @@ void BracketState::check_field(const UntypedView& g, const UntypedView& phi) con
   require_field();
   check_g(g);
   require_output_layout("out", phi.layout, field_shape());
-  require_reachable("out", phi.device, placement.device);
+  placed.require_reachable("out", phi.device);
   require(!may_overlap(g, phi), "out overlaps g; expected its own memory");
 }
 
 void BracketState::bracket(const Operands& operands, const RunOptions& options) const {
   check_bracket(operands);
-  backend->bracket(operands, options);
+  placed.run(
+      {{"g", operands.g.device},
+       {"phi", operands.phi.value_or(operands.g).device},
+       {"out", operands.out.device}},
+      options, [&] { return bracket_work(problem); },
+      [&](const Backend& backend) { backend.bracket(operands, options); });
 }
 
 void BracketState::field(const UntypedView& g, const UntypedView& phi,
                          const RunOptions& options) const {
   check_field(g, phi);
-  backend->field(g, phi, options);
+  placed.run(
+      {{"g", g.device}, {"out", phi.device}}, options, [&] { return field_work(problem); },
+      [&](const Backend& backend) { backend.field(g, phi, options); });
 }
 
 MaxGradient BracketState::max_gradient(const UntypedView& phi, const RunOptions& options) const {
   check_phi(phi);
-  return backend->max_gradient(phi, options);
+  MaxGradient largest;
+  placed.run(
+      {{"phi", phi.device}}, options, [&] { return gradient_work(problem, phi.layout.shape()); },
+      [&](const Backend& backend) { largest = backend.max_gradient(phi, options); });
+  return largest;
 }
 
 }  // namespace detail

@@ -1,12 +1,15 @@
 #pragma once
 
-#include "placement/placement.h"
+#include "placement/placed.h"
 #include "spectral/backend.h"
 
 namespace twiddle::spectral {
 
 /// Refuses a shape or options that no plan takes.
 void validate(const Problem& problem);
+
+/// Three transforms for each plane of g, and two for each of one phi.
+Work bracket_work(const Problem& problem);
 
 namespace detail {
 
@@ -29,8 +32,7 @@ class BracketState {
 
   Problem problem;
   Shape array_shape;
-  Placement placement;
-  std::unique_ptr<Backend> backend;
+  Placed<Backend> placed;
 
  private:
   void check_g(const UntypedView& g) const;

@@ -9,8 +9,8 @@ function(twiddle_test_program name)
 endfunction()
 
 twiddle_test_program(core_tests main.cpp
-  files_test.cpp gpu_planning_test.cpp placement_test.cpp report_test.cpp threads_test.cpp
-  tensor_layouts_test.cpp view_test.cpp)
+  energy_test.cpp files_test.cpp gpu_planning_test.cpp placement_test.cpp report_test.cpp
+  threads_test.cpp tensor_layouts_test.cpp view_test.cpp)
 target_link_libraries(core_tests PRIVATE twiddle_io twiddle_measure)
 add_test(NAME core COMMAND core_tests)
 
@@ -18,6 +18,10 @@ find_path(CUDA_HEADERS nvrtc.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES
 if(CUDA_HEADERS)
   target_sources(core_tests PRIVATE cuda_api_test.cpp)
   target_include_directories(core_tests SYSTEM PRIVATE "${CUDA_HEADERS}")
+  find_path(NVML_HEADERS nvml.h HINTS "${CUDA_HEADERS}" PATH_SUFFIXES nvidia/cu13/include)
+  if(NVML_HEADERS)
+    target_include_directories(core_tests SYSTEM PRIVATE "${NVML_HEADERS}")
+  endif()
 endif()
 
 twiddle_test_program(kernel_tests main.cpp allocations.cpp reference.cpp

@@ -1,10 +1,15 @@
-// Holds our declarations of the driver and of NVRTC against NVIDIA's own headers.
+// Holds our declarations of the driver, NVRTC and NVML against NVIDIA's own headers.
 #include <bit>
 
 #include <cuda.h>
 #include <gtest/gtest.h>
 #include <nvrtc.h>
+#if __has_include(<nvml.h>)
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <nvml.h>
+#endif
 
+#include "energy/nvml_api.h"
 #include "gpu/cuda/api.h"
 
 // In CUDA 13 the plain name is a macro for a second version. The first is still exported.
@@ -63,6 +68,24 @@ TEST(CudaApi, MatchesTheToolkit) {
   EXPECT_EQ(pool.location.type, CU_MEM_LOCATION_TYPE_DEVICE);
   EXPECT_EQ(pool.location.id, 3);
 }
+
+#ifdef NVML_API_VERSION
+TEST(NvmlApi, MatchesTheToolkit) {
+  namespace nvml = energy::nvml;
+  using nvml::Handle;
+  using nvml::Status;
+  TWIDDLE_NVML_FUNCTIONS(EXPECT_DECLARED)
+  EXPECT_EQ(nvml::kSuccess, NVML_SUCCESS);
+  EXPECT_EQ(nvml::kNotSupported, NVML_ERROR_NOT_SUPPORTED);
+  EXPECT_EQ(nvml::kNoPermission, NVML_ERROR_NO_PERMISSION);
+  EXPECT_EQ(nvml::kNotFound, NVML_ERROR_NOT_FOUND);
+  EXPECT_EQ(nvml::kInsufficientSize, NVML_ERROR_INSUFFICIENT_SIZE);
+  EXPECT_EQ(nvml::kDriverNotLoaded, NVML_ERROR_DRIVER_NOT_LOADED);
+  EXPECT_EQ(nvml::kMigEnabled, unsigned{NVML_DEVICE_MIG_ENABLE});
+  EXPECT_EQ(sizeof(nvml::Process), sizeof(nvmlProcessInfo_v2_t));
+  EXPECT_EQ(offsetof(nvml::Process, pid), offsetof(nvmlProcessInfo_v2_t, pid));
+}
+#endif
 
 }  // namespace
 }  // namespace twiddle::gpu::cuda

@@ -7,3 +7,6 @@ target_compile_definitions(cuda_double PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPIL
 target_compile_options(cuda_double PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
 twiddle_embed(cuda_double hooks.h)
 twiddle_embed(cuda_double prelude.txt)
+
+add_library(nvml_double MODULE nvml.cpp)
+target_link_libraries(nvml_double PRIVATE twiddle_internal)

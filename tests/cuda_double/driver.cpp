@@ -83,8 +83,23 @@ Status cuDeviceGetAttribute(int* value, int attribute, int device) {
   });
 }
 
+/// The double of NVML knows these as its boards 5 and 6.
+Status cuDeviceGetUuid_v2(void* uuid, int device) {
+  return without_context([&] { std::memset(uuid, 0x55 + 0x11 * device, 16); });
+}
+Status cuDeviceGetPCIBusId(char* id, int room, int device) {
+  return without_context([&] { std::snprintf(id, room, "0000:%02X:00.0", 5 + device); });
+}
+
+Status cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* is_active) {
+  return without_context([&] {
+    *flags = 0;
+    *is_active = primary_contexts.at(device);
+  });
+}
+
 Status cuDevicePrimaryCtxRetain(Handle* context, int device) {
-  return without_context([&] { *context = &primary_contexts.at(device); });
+  return without_context([&] { *context = &(primary_contexts.at(device) = 1); });
 }
 
 Status cuCtxPushCurrent_v2(Handle context) {

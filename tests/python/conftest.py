@@ -10,6 +10,23 @@ if USES_DOUBLE:
     os.environ["TWIDDLE_CUDA_LIBRARY"] = os.environ["TWIDDLE_NVRTC_LIBRARY"] = str(DOUBLE)
     os.environ["TWIDDLE_CACHE_DIR"] = str(DOUBLE.parents[2] / "kernel-cache")
     os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["TWIDDLE_NVML_LIBRARY"] = "none"
+
+
+@pytest.fixture(autouse=True)
+def calibration(tmp_path_factory, monkeypatch):
+    """No test reads or writes the user's own."""
+    path = tmp_path_factory.mktemp("state") / "calibration.json"
+    monkeypatch.setenv("TWIDDLE_CALIBRATION", str(path))
+    return path
+
+
+@pytest.fixture(autouse=True)
+def sysfs(tmp_path_factory, monkeypatch):
+    """It has no meter until a test adds one."""
+    path = tmp_path_factory.mktemp("sysfs")
+    monkeypatch.setenv("TWIDDLE_SYSFS", str(path))
+    return path
 
 
 @pytest.fixture(params=DEVICES)

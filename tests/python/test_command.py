@@ -139,7 +139,9 @@ def test_wrong_usage_exits_2(arguments, words):
     assert_refused(run(COMMAND, *arguments), 2, words)
 
 
-@pytest.mark.parametrize("subcommand", ["mel", "welch", "denoise", "bench", "info"])
+@pytest.mark.parametrize(
+    "subcommand", ["mel", "welch", "denoise", "learn", "bench", "measure", "calibrate", "info"]
+)
 def test_help_has_an_example(subcommand):
     assert (
         f"Example:\n  twiddle {subcommand}" in run(COMMAND, subcommand, "--help", check=True).stdout

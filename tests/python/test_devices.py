@@ -118,10 +118,6 @@ assert os.wait()[1] == 0 and plan.forward([1] * 8)[0] == 8
     assert result.stdout.endswith("spawn it instead cpu\n")
 
 
-def test_auto_never_picks_a_software_adapter():
-    assert LogMel(device="auto").device == "cpu"
-
-
 def test_without_the_libraries_the_cpu_still_works_and_errors_say_why():
     result = python(
         """

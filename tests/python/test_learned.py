@@ -262,5 +262,7 @@ def test_a_transform_that_does_not_fit(noise):
             call()
     with pytest.raises(TypeError, match=r"expected the result of a model's compile\(\)"):
         LogMel(transform=Model(128))
+    with pytest.raises(ValueError, match="expected one side with a transform"):
+        welch(noise, return_onesided=False, transform=compiled)
     with pytest.raises(TypeError, match="expected real samples"):
         welch(noise + 1j, transform=compiled)

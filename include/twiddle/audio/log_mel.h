@@ -61,7 +61,7 @@ class LogMel {
   const Recipe& recipe() const;
   Device device() const;
   /// Why the plan is on `device()`.
-  const std::string& placement() const;
+  std::string placement() const;
   /// How the transform is factored, for people to read.
   std::string schedule() const;
   /// Doubts about a valid recipe, such as mel filters that cover no bin.

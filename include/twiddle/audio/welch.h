@@ -63,7 +63,7 @@ class Welch {
   Index workspace_bytes(const Shape& samples, int threads = 0) const;
 
   Device device() const;
-  const std::string& placement() const;
+  std::string placement() const;
   std::string schedule() const;
 
  private:

@@ -46,7 +46,7 @@ class Compiled {
 
   const ModelOptions& options() const;
   Device device() const;
-  const std::string& placement() const;
+  std::string placement() const;
   std::string schedule() const;
 
  private:

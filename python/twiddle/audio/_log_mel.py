@@ -2,14 +2,14 @@ from __future__ import annotations
 
 import dataclasses
 import threading
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from functools import partial
 from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twiddle import _arrays, _core, _host_arrays
+from twiddle import _arrays, _core, _host_arrays, _placement
 from twiddle._arguments import integer
 from twiddle._plan import PlanBase
 from twiddle._warnings import warn_caller
@@ -41,7 +41,8 @@ class LogMel(PlanBase):
         *,
         transform: Transform = None,
         threads: int | None = None,
-        device: str = "cpu",
+        device: str | None = None,
+        tune: bool = False,
         **overrides: Any,
     ) -> None:
         fields = dataclasses.asdict(recipe if isinstance(recipe, Recipe) else Recipe.preset(recipe))
@@ -49,10 +50,26 @@ class LogMel(PlanBase):
             raise TypeError(f"{min(unknown)} is no field of a recipe; expected {', '.join(fields)}")
         fields |= overrides
         self._recipe = Recipe(**fields)
-        super().__init__(threads, device)
+        super().__init__(threads, device, tune)
         self._transform = transform
-        self._plan = _core.LogMel(fields, self._preference, native_transform(transform))
+        self._plan = self._build(self._preference)
         warn_caller(self._plan.warnings)
+
+    def _build(self, device: str) -> _core.LogMel:
+        fields = dataclasses.asdict(self._recipe)
+        return _core.LogMel(fields, device, self._threads, native_transform(self._transform))
+
+    def _trial(
+        self, shapes: list[tuple[int, ...]], threads: int, device: str
+    ) -> Callable[[], None]:
+        plan = self._build(device)
+        samples, out = (_placement.noise(shape, _FLOAT32, device) for shape in shapes)
+        return partial(plan.run, threads, samples, out, 0)
+
+    def _run(self, threads: int, samples: _core.Tensor, out: _core.Tensor, stream: int) -> None:
+        if self._is_untuned and 0 not in out.shape:
+            self._tune(partial(self._trial, [samples.shape, out.shape], threads))
+        self._plan.run(threads, samples, out, stream)
 
     @overload
     def __call__(
@@ -81,7 +98,7 @@ class LogMel(PlanBase):
             if out is not None:
                 raise TypeError("out is given with a list of clips; expected one array of samples")
             return self._run_ragged(samples, self._threads_for(threads))
-        kernel = partial(self._plan.run, self._threads_for(threads))
+        kernel = partial(self._run, self._threads_for(threads))
         return _arrays.apply(
             kernel, "samples", samples, _FLOAT32, out, _FLOAT32, self._output_shape
         )
@@ -104,6 +121,8 @@ class LogMel(PlanBase):
                 raise ValueError(f"samples[{index}]: {error}") from None
             results.append(operands.write(None, clip, shape, _FLOAT32))
         targets = [result.tensor for result in results]
+        if self._is_untuned:
+            self._tune(partial(self._trial, [sources[0].shape, targets[0].shape], threads))
         self._plan.run_ragged(threads, sources, targets, operands.stream)
         return operands.finish(*results)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from twiddle import _core, _gpu_arrays, _host_arrays
+from twiddle import _core, _gpu_arrays, _host_arrays, _placement
 from twiddle._arguments import device_name
 from twiddle._arrays import Operands
 from twiddle._device_array import type_name
@@ -104,7 +104,7 @@ def _weights(window: Window, length: int) -> bytes:
 _kept_weights = functools.lru_cache(maxsize=16)(_weights)
 
 
-def _make_plan(kind: Callable[..., Any], *arguments: Any) -> Any:
+def _make_plan(kind: Callable[..., Any], _edition: object, *arguments: Any) -> Any:
     return kind(*(np.frombuffer(x).tolist() if isinstance(x, bytes) else x for x in arguments))
 
 
@@ -113,5 +113,7 @@ _kept_plan = functools.lru_cache(maxsize=16)(_make_plan)
 
 def plan_for(kind: Callable[..., _Plan], n_fft: int, *arguments: Any) -> _Plan:
     """The latest few are kept, unless their frames are long."""
-    plan: _Plan = (_kept_plan if n_fft <= _LONGEST_KEPT else _make_plan)(kind, *arguments)
+    is_automatic = any(isinstance(x, str) and _placement.is_automatic(x) for x in arguments)
+    make = _kept_plan if n_fft <= _LONGEST_KEPT else _make_plan
+    plan: _Plan = make(kind, _placement.edition() if is_automatic else None, *arguments)
     return plan

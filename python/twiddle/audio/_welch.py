@@ -49,6 +49,8 @@ def welch(
     operands = Operands(x)
     network = native_transform(transform)
     signal = _signal.read(operands, "x", x, is_double=False if network else None)
+    if network and signal.is_complex:
+        raise TypeError("x is complex; expected real samples for a transform")
     shape = signal.tensor.shape
     if not -len(shape) <= integer("axis", axis, -(2**31)) < len(shape):
         raise np.exceptions.AxisError(axis, len(shape))

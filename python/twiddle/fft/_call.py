@@ -153,6 +153,7 @@ def make_call(
         transform.type,
         transform.orthogonalize,
         device,
+        0,
     )
     signal = tuple(shape), bins if transform.kind == COMPLEX else real
     spectrum = tuple(plan.spectrum_shape), bins if transform.kind in (COMPLEX, REAL) else real

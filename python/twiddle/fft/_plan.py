@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from twiddle import _arrays, _core, _host_arrays
+from twiddle import _arrays, _core, _host_arrays, _placement
 from twiddle._arguments import integers, numpy_dtype
 from twiddle._plan import PlanBase
 from twiddle.fft._call import COMPLEX, REAL, Norm, norm_code, working_dtype
@@ -33,21 +33,32 @@ class Plan(PlanBase):
         dtype: DTypeLike,
         axes: SupportsIndex | Iterable[SupportsIndex] = (-1,),
         threads: int | None = None,
-        device: str = "cpu",
+        device: str | None = None,
         *,
         norm: Norm = None,
+        tune: bool = False,
     ) -> None:
-        super().__init__(threads, device)
+        super().__init__(threads, device, tune)
         self._shape = integers("shape", shape, 0)
         self._axes = integers("axes", axes, -64, 63)
         self._norm = norm
         self._dtype = working_dtype(numpy_dtype(dtype))
         self._spectrum_dtype = np.result_type(self._dtype, np.complex64)
-        kind, is_double = REAL if self._dtype.kind == "f" else COMPLEX, self._dtype.char in "dD"
-        self._plan = _core.FftPlan(
-            self._shape, self._axes, kind, is_double, norm_code(norm), 0, False, self._preference
-        )
+        self._plan = self._build(self._preference)
         self._spectrum_shape = tuple(self._plan.spectrum_shape)
+        if tune:
+            self._tune(self._trial)
+
+    def _build(self, device: str) -> _core.FftPlan:
+        kind, is_double = REAL if self._dtype.kind == "f" else COMPLEX, self._dtype.char in "dD"
+        problem = self._shape, self._axes, kind, is_double, norm_code(self._norm), 0, False
+        return _core.FftPlan(*problem, device, self._threads)
+
+    def _trial(self, device: str) -> Callable[[], None]:
+        plan = self._build(device)
+        signal = _placement.noise(self._shape, self._dtype, device)
+        spectrum = _placement.noise(self._spectrum_shape, self._spectrum_dtype, device)
+        return partial(plan.run, True, self._threads, signal, spectrum, 0)
 
     def forward(self, x: Any, out: Any = None, *, threads: int | None = None) -> Any:
         """The spectrum of `x`, of the same library. A complex `x` may be its own `out`."""

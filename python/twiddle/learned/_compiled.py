@@ -1,11 +1,14 @@
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from twiddle import _arrays, _core
+from twiddle import _arrays, _core, _placement
 from twiddle._plan import PlanBase
 from twiddle.learned._parameters import Parameters, frames_to
+
+_FLOAT32 = np.dtype(np.float32)
 
 
 class Compiled(PlanBase):
@@ -16,26 +19,41 @@ class Compiled(PlanBase):
 
     _plan: _core.Compiled
 
-    def __init__(self, parameters: Parameters, threads: int | None, device: str) -> None:
-        super().__init__(threads, device)
-        native = Parameters(*parameters).native()
-        self._parameters = Parameters.of(native)
-        self._plan = _core.Compiled(native, self._preference)
+    def __init__(
+        self, parameters: Parameters, threads: int | None, device: str | None, tune: bool = False
+    ) -> None:
+        super().__init__(threads, device, tune)
+        self._parameters = Parameters.of(Parameters(*parameters).native())
+        self._plan = self._build(self._preference)
+
+    def _build(self, device: str) -> _core.Compiled:
+        return _core.Compiled(self._parameters.native(), device, self._threads)
 
     def spectrum(self, frames: Any, *, out: Any = None, threads: int | None = None) -> Any:
         """Frames [..., n_fft] give complex64 [..., n_fft], of the same library."""
-        return self._run(self._plan.spectrum, frames, out, np.complex64, self.n_fft, threads)
+        return self._run(_core.Compiled.spectrum, frames, out, np.complex64, self.n_fft, threads)
 
     def log_mel(self, frames: Any, *, out: Any = None, threads: int | None = None) -> Any:
         """Frames [..., n_fft] give float32 [..., n_mels], of the same library."""
-        return self._run(self._plan.log_mel, frames, out, np.float32, self.n_mels, threads)
+        return self._run(_core.Compiled.log_mel, frames, out, np.float32, self.n_mels, threads)
 
     def _run(
         self, method: Any, frames: Any, out: Any, dtype: type, width: int, threads: int | None
     ) -> Any:
-        kernel = partial(method, self._threads_for(threads))
+        count, out_dtype = self._threads_for(threads), np.dtype(dtype)
+
+        def kernel(source: _core.Tensor, target: _core.Tensor, stream: int) -> None:
+            def trial(device: str) -> Callable[[], None]:
+                plan, noise = self._build(device), partial(_placement.noise, device=device)
+                arrays = noise(source.shape, _FLOAT32), noise(target.shape, out_dtype)
+                return partial(method, plan, count, *arrays, 0)
+
+            if self._is_untuned and 0 not in target.shape:
+                self._tune(trial)
+            method(self._plan, count, source, target, stream)
+
         shape = frames_to(width, self.n_fft)
-        return _arrays.apply(kernel, "frames", frames, np.dtype("f"), out, np.dtype(dtype), shape)
+        return _arrays.apply(kernel, "frames", frames, _FLOAT32, out, out_dtype, shape)
 
     @property
     def n_fft(self) -> int:

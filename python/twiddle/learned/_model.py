@@ -176,28 +176,33 @@ class Model:
         loss = native.train_step(
             _frames(frames), number("rate", rate), _target(target), *moves, thread_option(threads)
         )
-        self._take_changes(native)
+        self._overwrite(native.arrays())
         return loss
 
     def fit_correction(self, frames: Any, target: Target = "spectrum") -> None:
-        """Solves for that path's correction by least squares; for "mel", on the windowed bins."""
+        """Solves for that path's correction by least squares.
+
+        For "mel" it fits the windowed bins, and keeps the old correction if that had a lower loss.
+        """
         native = self._parameters.native()
         native.fit_correction(_frames(frames), _target(target))
-        self._take_changes(native)
+        self._overwrite(native.arrays())
 
     def reset_correction(self) -> None:
         """Both corrections become the identity again."""
         fresh = _core.Model(*self._parameters.options).arrays()
-        self._parameters.arrays.update({k: v for k, v in fresh.items() if "correction" in k})
+        self._overwrite({name: array for name, array in fresh.items() if "correction" in name})
 
-    def _take_changes(self, native: _core.Model) -> None:
-        arrays = self._parameters.arrays
-        changed = {k: v for k, v in native.arrays().items() if not np.array_equal(v, arrays[k])}
-        arrays.update(changed)
+    def _overwrite(self, arrays: dict[str, NDArray[Any]]) -> None:
+        """In place, since a caller may hold any of them."""
+        for name, array in arrays.items():
+            np.copyto(self._parameters.arrays[name], array)
 
-    def compile(self, device: str = "cpu", *, threads: int | None = None) -> Compiled:
+    def compile(
+        self, device: str | None = None, *, threads: int | None = None, tune: bool = False
+    ) -> Compiled:
         """Fused kernels for the model as it is now."""
-        return Compiled(self._parameters, threads, device)
+        return Compiled(self._parameters, threads, device, tune)
 
     def save(self, path: str | bytes | os.PathLike[Any]) -> None:
         """Writes one safetensors file, whole or not at all."""

@@ -1,14 +1,29 @@
 """A whole layer of gated experts."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from twiddle import _core
+import numpy as np
+
+from twiddle import _core, _placement
+from twiddle._devices import to_device
 from twiddle._gpu_arrays import is_on_gpu
-from twiddle._libraries import is_torch
+from twiddle._libraries import is_bfloat16, is_torch
 from twiddle._plan import PlanBase
 from twiddle.moe._gemm import Activation, activation_name
-from twiddle.moe._operands import Operands
+from twiddle.moe._operands import Operands, host_floats
 from twiddle.moe._packed import native_weights
+
+
+def _moved(name: str, array: Any, device: str) -> Any:
+    """On `device`, in a type that a GPU takes as it is."""
+    if not is_on_gpu(array):
+        if device == "cpu":
+            return array
+        if not is_bfloat16(getattr(array, "dtype", None)):
+            array = np.asarray(array, np.int32) if name == "ids" else host_floats(name, array)
+    return to_device(array, device)
 
 
 class Layer(PlanBase):
@@ -30,14 +45,34 @@ class Layer(PlanBase):
         down: Any,
         activation: Activation = "silu",
         threads: int | None = None,
-        device: str = "cpu",
+        device: str | None = None,
+        *,
+        tune: bool = False,
     ) -> None:
-        super().__init__(threads, device)
+        super().__init__(threads, device, tune)
         self._gate_up, self._down, self._activation = gate_up, down, activation
-        weights = gate_up, down = [x.detach() if is_torch(x) else x for x in (gate_up, down)]
-        self._plan, memory = self._bind(Operands(*weights), gate_up, down, self._preference)
-        has_copies = self.device != "cpu" and not all(map(is_on_gpu, weights))
-        self._fixed_memory = memory if has_copies else None
+        self._plan = self._build(self._preference)
+
+    def _build(self, device: str) -> _core.ExpertLayer:
+        weights = gate_up, down = [
+            x.detach() if is_torch(x) else x for x in (self._gate_up, self._down)
+        ]
+        plan, memory = self._bind(Operands(*weights), gate_up, down, device)
+        may_copy = plan.device != "cpu" or _placement.is_automatic(device)
+        self._fixed_memory = memory if may_copy and not all(map(is_on_gpu, weights)) else None
+        return plan
+
+    def _trial(
+        self, inputs: tuple[Any, ...], threads: int | None, device: str
+    ) -> Callable[[], Any]:
+        twin = Layer(self._gate_up, self._down, self._activation, self._threads or None, device)
+        tokens, ids, probs = inputs
+        arrays = (
+            _moved("tokens", tokens, device),
+            _moved("ids", ids, device),
+            _moved("probs", probs, device),
+        )
+        return partial(twin, *arrays, twin(*arrays), threads=threads)
 
     def _bind(
         self, operands: Operands, gate_up: Any, down: Any, device: str
@@ -47,7 +82,9 @@ class Layer(PlanBase):
             native_weights(operands, "gate_up", gate_up),
             native_weights(operands, "down", down),
         )
-        return _core.ExpertLayer(*weights, activation_name(self._activation), device), weights
+        return _core.ExpertLayer(
+            *weights, activation_name(self._activation), device, self._threads
+        ), weights
 
     def __call__(
         self, tokens: Any, ids: Any, probs: Any, out: Any = None, *, threads: int | None = None
@@ -56,6 +93,8 @@ class Layer(PlanBase):
 
         `tokens` is [T, H]; `ids` and `probs` are [T, k]. An id that names no expert adds nothing.
         """
+        if self._is_untuned:
+            self._tune(partial(self._trial, (tokens, ids, probs), threads))
         operands = Operands(out, tokens, ids, probs, self._gate_up, self._down)
         values = operands.floats("tokens", tokens)
         result = operands.write_like(out, tokens, values, values.shape)

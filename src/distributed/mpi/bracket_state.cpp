@@ -57,20 +57,23 @@ BracketState::BracketState(Communicator communicator, const spectral::Problem& p
     local_ = local_box(team_, whole, split_ == Split::z ? z_axis : problem.y_axis());
     spectral::Problem own = problem;
     own.shape[z_axis] = local_.extents[z_axis];
-    plan_.emplace(own, device, split_ == Split::z ? Team::alone() : team_);
+    // Ranks that each chose for themselves would all take the same GPU.
+    plan_.emplace(own, device.is_automatic() ? Device::cpu() : device,
+                  split_ == Split::z ? Team::alone() : team_);
     return describe(problem, asked);
   });
   // Pencils cross in the kernels' own layout, so ranks on unlike CPUs must set one TWIDDLE_ISA.
-  if (split_ == Split::pencil) team_.agree([&] { return plan_->backend->schedule(); });
+  if (split_ == Split::pencil) team_.agree([&] { return plan_->placed.backend().schedule(); });
 }
 
 void BracketState::run(const RunOptions& options, FunctionRef<std::string()> check,
                        FunctionRef<void(const RunOptions&)> work) {
   RunOptions own{.stream = options.stream};
   team_.agree([&] {
-    if (plan_->placement.device.is_cpu()) {
-      own = scratch_.reserve(options.threads,
-                             [&](int threads) { return plan_->backend->workspace_bytes(threads); });
+    if (plan_->placed.device().is_cpu()) {
+      own = scratch_.reserve(options.threads, [&](int threads) {
+        return plan_->placed.backend().workspace_bytes(threads);
+      });
     }
     return check();
   });
@@ -89,7 +92,8 @@ void BracketState::bracket(const spectral::Operands& operands, const RunOptions&
                        leading_axes(*operands.phi), operands.update.scale,
                        operands.update.accumulate);
   };
-  run(options, check, [&](const RunOptions& own) { plan_->backend->bracket(operands, own); });
+  run(options, check,
+      [&](const RunOptions& own) { plan_->placed.backend().bracket(operands, own); });
 }
 
 void BracketState::field(const UntypedView& g, const UntypedView& phi, const RunOptions& options) {
@@ -97,7 +101,7 @@ void BracketState::field(const UntypedView& g, const UntypedView& phi, const Run
     plan_->check_field(g, phi);
     return std::string("field");
   };
-  run(options, check, [&](const RunOptions& own) { plan_->backend->field(g, phi, own); });
+  run(options, check, [&](const RunOptions& own) { plan_->placed.backend().field(g, phi, own); });
 }
 
 spectral::MaxGradient BracketState::max_gradient(const UntypedView& phi,
@@ -108,7 +112,7 @@ spectral::MaxGradient BracketState::max_gradient(const UntypedView& phi,
   };
   spectral::MaxGradient local;
   run(options, check,
-      [&](const RunOptions& own) { local = plan_->backend->max_gradient(phi, own); });
+      [&](const RunOptions& own) { local = plan_->placed.backend().max_gradient(phi, own); });
   const auto largest = [&](double own) {
     const std::vector<double> all = team_.gather(own);
     return std::accumulate(all.begin(), all.end(), 0.0, spectral::larger);
@@ -119,7 +123,7 @@ spectral::MaxGradient BracketState::max_gradient(const UntypedView& phi,
 double BracketState::sum_of_squares(const UntypedView& x, Stream stream) {
   double own = 0;
   team_.agree([&] {
-    require_reachable("x", x.device, plan_->placement.device);
+    require_reachable("x", x.device, plan_->placed.device());
     own = plan_->problem.is_double
               ? local_sum_of_squares(typed<const std::complex<double>>(x), stream)
               : local_sum_of_squares(typed<const std::complex<float>>(x), stream);

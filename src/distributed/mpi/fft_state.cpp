@@ -76,7 +76,7 @@ RunOptions FftState::start(Direction direction, const UntypedView& in, const Unt
     options = scratch_.reserve(threads, [&](int count) {
       Index bytes = 0;
       for (const auto* plan : {&whole_round_, &last_round_, &along_columns_}) {
-        if (*plan) bytes = std::max(bytes, (*plan)->backend->workspace_bytes(count));
+        if (*plan) bytes = std::max(bytes, (*plan)->placed.backend().workspace_bytes(count));
       }
       return bytes;
     });

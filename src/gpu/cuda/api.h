@@ -37,6 +37,9 @@ struct PoolProperties {
   X(cuDeviceGetAttribute, Status, (int*, int, int))                                                \
   X(cuDeviceGetCount, Status, (int*))                                                              \
   X(cuDeviceGetName, Status, (char*, int, int))                                                    \
+  X(cuDeviceGetPCIBusId, Status, (char*, int, int))                                                \
+  X(cuDeviceGetUuid_v2, Status, (void*, int))                                                      \
+  X(cuDevicePrimaryCtxGetState, Status, (int, unsigned*, int*))                                    \
   X(cuDevicePrimaryCtxRetain, Status, (Handle*, int))                                              \
   X(cuDriverGetVersion, Status, (int*))                                                            \
   X(cuEventCreate, Status, (Handle*, unsigned))                                                    \

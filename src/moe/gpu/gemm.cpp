@@ -28,7 +28,6 @@ void multiply_on(Device device, const Floats& tokens, const Weights& weights,
   if (out.layout.size() == 0) return;
   gpu::Staging staging(device, {.stream = stream});
   const Range experts = experts_to_read(offsets);
-  const bool ends_coarse = tokens.format != Format::f32 && out.format != Format::f32;
   Product product{
       .tokens = {staging.input(tokens), tokens.format},
       .weights = weights_on(
@@ -37,7 +36,7 @@ void multiply_on(Device device, const Floats& tokens, const Weights& weights,
       .bias = std::nullopt,
       .out = {staging.output(out), out.format},
       .activation = gemm.activation,
-      .may_round = ends_coarse || gemm.compute == Compute::bf16};
+      .may_round = allows_rounding(tokens.format, out.format, gemm.compute)};
   if (offsets)
     product.offsets = Integers(staging.input(slice(*offsets, 0, {experts.begin, experts.end + 1})));
   if (gemm.bias) {

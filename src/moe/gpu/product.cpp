@@ -193,10 +193,7 @@ Variant variant_for(const Product& product, bool uses_tensor_cores) {
 }  // namespace
 
 Variant choose_variant(const Product& product) {
-  const Format tokens = product.tokens.format;
-  const Format weights = product.weights.format;
-  const bool types_agree =
-      weights == Format::bf16 ? tokens != Format::f16 : weights == Format::f16 && tokens == weights;
+  const bool types_agree = suit_tensor_cores(product.tokens.format, product.weights.format);
   return variant_for(product, product.may_round && types_agree &&
                                   gpu::runtime_for(product.out.device).limits().has_tensor_cores);
 }

@@ -1,0 +1,86 @@
+// Meters, the ledger and the calibration. Figures cross as JSON, in the form that the command
+// prints.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "measure/energy_json.h"
+#include "placement/calibration_file.h"
+#include "twiddle/error.h"
+
+namespace twiddle::python {
+namespace {
+
+using energy::Ledger;
+using energy::Meter;
+using Json = nlohmann::ordered_json;
+using Names = const std::vector<std::string>&;
+
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::vector<Device> devices_of(Names names) {
+  std::vector<Device> devices;
+  std::ranges::transform(names, std::back_inserter(devices), Device::parse);
+  return devices;
+}
+
+std::string entries_of(const Ledger& ledger) {
+  Json entries = Json::array();
+  for (const auto& [kernel, device, totals] : ledger.entries()) {
+    Json& entry = entries.emplace_back(measure::to_json(totals));
+    entry["kernel"] = kernel;
+    entry["device"] = to_string(device);
+  }
+  return dump(entries);
+}
+
+/// `trial` gives the call, or else why the device is passed over.
+void tune_by(
+    const std::function<std::variant<std::string, std::function<void()>>(std::string)>& trial,
+    std::string_view preference) {
+  const auto call_on = [&](Device device) {
+    const auto found = trial(to_string(device));
+    if (found.index() == 0) throw Error(ErrorKind::invalid_argument, std::get<0>(found));
+    return std::get<1>(found);
+  };
+  tune(call_on, DevicePreference(preference).devices());
+}
+
+}  // namespace
+
+void bind_energy(nb::module_& module) {
+  module.def("meters", [] { return dump(measure::to_json(energy::meters())); }, Unlocked());
+  nb::class_<Meter>(module, "Meter")
+      .def(
+          "__init__", [](Meter* self, Names devices) { new (self) Meter(devices_of(devices)); },
+          Unlocked())
+      .def("stop", [](Meter& self) { return dump(measure::to_json(self.stop())); }, Unlocked());
+  nb::class_<Ledger>(module, "Ledger")
+      .def(nb::init())
+      .def("close", &Ledger::close)
+      .def("entries", entries_of)
+      .def("total", [](const Ledger& self) { return dump(measure::to_json(self.total())); });
+
+  module.def("set_objective", [](int objective) { set_objective(Objective{objective}); });
+  module.def("get_objective", [] { return static_cast<int>(get_objective()); });
+  module.def("calibration_path", calibration_path);
+  module.def("calibration_edition", [] { return current_calibration()->edition; });
+  module.def("calibration_fault", [] { return current_calibration()->fault; });
+  module.def("read_calibration", [] { return to_json(read_calibration()); });
+  module.def(
+      "calibrate",
+      [](Names kernels, Names devices, double seconds, bool requires_energy, int threads) {
+        return to_json(calibrate(
+            {kernels, devices_of(devices), seconds, requires_energy, threads, allow_interrupt}));
+      },
+      Unlocked());
+  module.def("tune", tune_by, Unlocked());
+}
+
+}  // namespace twiddle::python

@@ -1,0 +1,64 @@
+// Polls some devices' meters, and notes when each total moves.
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "energy/source.h"
+
+namespace twiddle::energy {
+
+/// A device's meter, or why it has none.
+struct Channel {
+  Device device;
+  std::unique_ptr<Source> source;
+  /// Its description, until it is refused. A refusal stands for good.
+  Figure status;
+
+  static Channel open(Device device, Clock& clock);
+  static Channel of(Device device, std::unique_ptr<Source> source);
+};
+
+/// The CPU's and each CUDA device's. Without NVML, the first of those stands for them all.
+std::vector<Channel> open_all_channels(Clock& clock);
+
+/// When a total was first seen to have this value.
+struct Step {
+  double seconds;
+  double joules;
+};
+
+class Recorder {
+ public:
+  /// Polls every `period`. Without `keeps_steps`, a channel has only its latest.
+  Recorder(std::vector<Channel> channels, Clock& clock, double period, bool keeps_steps);
+
+  std::size_t size() const { return channels_.size(); }
+  Device device(std::size_t channel) const { return channels_[channel].device; }
+  /// Null if it could not be opened. Only its constant members are for the caller.
+  const Source* source(std::size_t channel) const { return channels_[channel].source.get(); }
+  Figure status(std::size_t channel) const;
+
+  /// Reads them all now.
+  void poll();
+  void finish_work();
+  /// The status, with a method or a refusal from `Source::vouch`.
+  Figure vouch(std::size_t channel);
+
+  double joules(std::size_t channel) const;
+  /// Those from `first` to `last` seconds.
+  std::vector<Step> steps(std::size_t channel, double first, double last) const;
+
+ private:
+  template <class Work>
+  void attempt(std::size_t channel, const Work& work);
+
+  Clock& clock_;
+  bool keeps_steps_;
+  mutable std::mutex mutex_;
+  std::vector<Channel> channels_;
+  std::vector<std::vector<Step>> steps_;
+  std::shared_ptr<void> polling_;
+};
+
+}  // namespace twiddle::energy

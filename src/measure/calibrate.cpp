@@ -1,0 +1,170 @@
+// `calibrate` and `tune`.
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/check.h"
+#include "core/thread_count.h"
+#include "measure/calibrator.h"
+#include "measure/ladders.h"
+#include "placement/estimate.h"
+
+namespace twiddle {
+namespace {
+
+using measure::Calibrator;
+using measure::Case;
+using measure::Ladder;
+
+constexpr double kTuningSeconds = 0.3;
+/// A ladder ends where a call would take longer than this, or than the loop.
+constexpr double kLongestCallSeconds = 2;
+
+/// Nothing if a GPU cannot take the case.
+std::optional<measure::Trial> prepare_on(Device device, const Case& rung) try {
+  return rung.prepare(device);
+} catch (const Error& error) {
+  if (device.is_cpu() || error.kind() == ErrorKind::device_failure) throw;
+  return std::nullopt;
+}
+
+class Climber {
+ public:
+  Climber(Calibrator& calibrator, const CalibrateOptions& options, Index total)
+      : calibrator_(calibrator), options_(options), total_(total) {}
+
+  void climb(Device device, const Ladder& ladder) {
+    const Index after = done_ + std::ssize(ladder.rungs);
+    double seconds_per_unit = 0;
+    for (const Case& rung : ladder.rungs) {
+      if (options_.progress) options_.progress(done_++, total_);
+      const double size = std::max(rung.flops, rung.bytes);
+      if (seconds_per_unit * size > std::max(kLongestCallSeconds, options_.seconds)) break;
+      const std::optional<measure::Trial> trial = prepare_on(device, rung);
+      if (!trial) break;
+      const auto run = [&] { trial->run(options_.threads); };
+      run();
+      check(*trial, rung, ladder.kernel, device);
+      const Call call = ladder.kernel == kTransfer ? Call{transfer_work(rung.bytes), device, device}
+                                                   : measure::observe(device, run);
+      const bool is_main = ladder.is_main && &rung == &ladder.rungs.back();
+      const bool is_metered = !energy_status(calibrator_.calorimeter(), device).refusal;
+      const double seconds = options_.seconds / (is_main ? 1 : is_metered ? 3 : 10);
+      seconds_per_unit =
+          calibrator_.add(call, measure::repeated(device, run), seconds, is_main) / size;
+      if (options_.requires_energy) calibrator_.require_energy();
+    }
+    done_ = after;
+  }
+
+ private:
+  Calibrator& calibrator_;
+  const CalibrateOptions& options_;
+  Index total_;
+  Index done_ = 0;
+};
+
+std::vector<std::pair<Device, Ladder>> plan_climbs(const std::vector<std::string>& kernels,
+                                                   const std::vector<Device>& devices) {
+  const std::vector<std::string> known = calibration_kernels();
+  for (const std::string& kernel : kernels) {
+    if (std::ranges::count(known, kernel) == 0)
+      reject("the kernel is {}; expected one of: {}", quote(kernel), fmt::join(known, ", "));
+  }
+  std::vector<std::pair<Device, Ladder>> climbs;
+  for (const Device device : devices) {
+    if (!device.is_cpu())
+      climbs.emplace_back(device, Ladder{kTransfer, measure::transfer_ladder()});
+    for (Ladder& ladder : measure::kernel_ladders()) {
+      if ((kernels.empty() || std::ranges::count(kernels, ladder.kernel) > 0) &&
+          (!ladder.needs_tensor_cores || has_tensor_cores(device)))
+        climbs.emplace_back(device, std::move(ladder));
+    }
+  }
+  return climbs;
+}
+
+}  // namespace
+
+std::vector<std::string> calibration_kernels() {
+  std::vector<std::string> names;
+  for (const Ladder& ladder : measure::kernel_ladders()) {
+    if (ladder.is_main) names.emplace_back(ladder.kernel);
+  }
+  return names;
+}
+
+std::vector<CalibrationRow> calibrate(const CalibrateOptions& options) {
+  require(options.seconds > 0 && options.seconds <= 3600,
+          "seconds is {}; expected above 0, up to 3600", options.seconds);
+  resolve_threads(options.threads);
+  const std::vector<Device> devices = measure::devices_to_measure(options.devices);
+  for (const Device device : devices) synchronize(device);  // Opens it, before idle is measured.
+  const auto climbs = plan_climbs(options.kernels, devices);
+
+  Calibrator calibrator(measure::open_channels_for(devices), energy::steady_clock());
+  const auto require_meters = [&] {
+    for (const Device device : options.requires_energy ? devices : std::vector<Device>())
+      measure::require_figure(energy_status(calibrator.calorimeter(), device), to_string(device));
+  };
+  require_meters();
+  require_mergeable_calibration();
+  Index total = 0;
+  for (const auto& [device, ladder] : climbs) total += std::ssize(ladder.rungs);
+  if (options.progress) options.progress(0, total);
+  calibrator.calorimeter().measure_idle(options.seconds);
+  require_meters();
+
+  Climber climber(calibrator, options, total);
+  for (const auto& [device, ladder] : climbs) climber.climb(device, ladder);
+  std::vector<CalibrationRow> rows = calibrator.rows();
+  merge_calibration(rows);
+  return rows;
+}
+
+std::vector<CalibrationRow> tune(const TuningTrial& trial, const std::vector<Device>& named) {
+  const std::vector<CalibrationRow> saved = read_calibration();
+  const auto is_saved = [&](const Call& call) {
+    return std::ranges::any_of(saved, [wanted = row_for(call)](const CalibrationRow& row) {
+      return is_same_call(row, wanted);
+    });
+  };
+  // One call shows what the work is, and so which devices need not even plan it.
+  std::optional<Call> known;
+  std::vector<std::pair<Call, std::function<void()>>> wanted;
+  const std::vector<Device> devices = measure::devices_to_measure(named);
+  for (const Device device : devices) {
+    if (known && (find_gpu(device) == nullptr || is_saved({known->work, device, device}))) continue;
+    std::function<void()> call;
+    try {
+      call = trial(device);
+    } catch (const Error&) {
+      if (!known && device == devices.back()) throw;
+      continue;
+    }
+    known = measure::observe(device, call);
+    if (known->work.flops > 0 && !is_saved(*known)) wanted.emplace_back(*known, call);
+  }
+  if (wanted.empty()) return {};
+
+  require_mergeable_calibration();
+  Calibrator calibrator(measure::open_channels_for(devices), energy::steady_clock());
+  calibrator.calorimeter().measure_idle(kTuningSeconds);
+  const CalibrateOptions brief{.seconds = kTuningSeconds};
+  for (const auto& [call, run] : wanted) {
+    calibrator.add(call, measure::repeated(call.device, run), kTuningSeconds,
+                   /*must_load_device=*/false);
+    const bool has_transfers =
+        std::ranges::any_of(saved, [&, own = row_for(call)](const CalibrationRow& row) {
+          return row.kernel == kTransfer && row.device == own.device && row.gpu == own.gpu;
+        });
+    if (!call.device.is_cpu() && !has_transfers)
+      Climber(calibrator, brief, 0).climb(call.device, {kTransfer, measure::transfer_ladder()});
+  }
+  std::vector<CalibrationRow> rows = calibrator.rows();
+  merge_calibration(rows);
+  return rows;
+}
+
+}  // namespace twiddle

@@ -1,0 +1,238 @@
+#include "placement/calibration_file.h"
+
+#include <cerrno>
+#include <cmath>
+#include <mutex>
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "core/atomic_file.h"
+#include "core/check.h"
+#include "core/environment.h"
+#include "twiddle/system.h"
+
+namespace twiddle {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+constexpr Index kFormatVersion = 1;
+constexpr std::size_t kMostBytes = 64 << 20;
+constexpr int kMostDepth = 64;
+constexpr std::array kIdentity = {"machine", "device", "kernel", "variant",
+                                  "shape",   "dtype",  "threads"};
+
+template <class Row, class Visit>
+void for_each_field(Row& row, const Visit& visit) {
+  visit("machine", row.machine);
+  visit("device", row.device);
+  visit("kernel", row.kernel);
+  visit("variant", row.variant);
+  visit("shape", row.shape);
+  visit("dtype", row.dtype);
+  visit("threads", row.threads);
+  visit("library_version", row.library_version);
+  visit("seconds", row.seconds);
+  visit("gflops", row.gflops);
+  visit("uj_per_gflop", row.uj_per_gflop);
+  visit("uncertainty", row.uncertainty);
+  visit("grade", row.grade);
+  visit("scope", row.scope);
+  visit("method", row.method);
+  visit("refusal", row.refusal);
+  visit("flops", row.flops);
+  visit("uj_per_gb", row.uj_per_gb);
+  visit("gpu", row.gpu);
+}
+
+template <class T>
+constexpr bool kIsOptional = requires(T field) { field.has_value(); };
+
+Json write_row(const CalibrationRow& row) {
+  Json object;
+  for_each_field(row, [&]<class T>(const char* name, const T& field) {
+    if constexpr (kIsOptional<T>) {
+      object[name] = field ? Json(*field) : Json();
+    } else {
+      object[name] = field;
+    }
+  });
+  return object;
+}
+
+CalibrationRow read_row(const Json& object, std::size_t number) {
+  CalibrationRow row;
+  for_each_field(row, [&]<class T>(const char* name, T& field) {
+    const Json value = object.value(name, Json());
+    try {
+      if constexpr (!kIsOptional<T>) {
+        value.get_to(field);
+      } else if (!value.is_null()) {
+        field = value.get<typename T::value_type>();
+      }
+    } catch (const Json::exception&) {
+      reject("row {} has {} for {}", number, value.type_name(), name);
+    }
+  });
+  for (const auto& [name, figure] : {std::pair("seconds", std::optional(row.seconds)),
+                                     {"gflops", row.gflops},
+                                     {"flops", row.flops},
+                                     {"uj_per_gflop", row.uj_per_gflop},
+                                     {"uj_per_gb", row.uj_per_gb}}) {
+    require(figure.value_or(1) > 0, "row {} has {} for {}; expected a number above 0", number,
+            figure.value_or(1), name);
+  }
+  return row;
+}
+
+/// Other machines' rows are not looked into.
+std::vector<CalibrationRow> own_rows(const Json& file) {
+  const Json machine = this_machine();
+  std::vector<CalibrationRow> rows;
+  for (std::size_t number = 1; const Json& object : file["rows"]) {
+    require(object.is_object(), "row {} is no object", number);
+    if (object.value("machine", Json()) == machine) rows.push_back(read_row(object, number));
+    ++number;
+  }
+  return rows;
+}
+
+Json empty_file() { return {{"format_version", kFormatVersion}, {"rows", Json::array()}}; }
+
+Json parse(std::string_view text) try {
+  require(text.size() <= kMostBytes, "it is larger than {} MiB", kMostBytes >> 20);
+  if (trim(text).empty()) return empty_file();
+  Json file = Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    require(depth < kMostDepth, "it is nested too deeply");
+    return true;
+  });
+  require(file.contains("format_version") && file["format_version"].is_number_integer(),
+          "it has no format_version");
+  const auto version = file["format_version"].get<Index>();
+  require(version <= kFormatVersion,
+          "its format_version is {}, which needs a newer twiddle; this one reads {}", version,
+          kFormatVersion);
+  require(version >= 1, "its format_version is {}; expected {}", version, kFormatVersion);
+  require(file["rows"].is_array(), "it has no list of rows");
+  own_rows(file);
+  return file;
+} catch (const Json::exception& error) {
+  reject("it is not JSON: {}", quote(error.what()));
+}
+
+Json load(const fs::path& path) try {
+  std::error_code error;
+  const fs::file_type type = fs::status(path, error).type();
+  if (type == fs::file_type::not_found) return empty_file();
+  require(error || type == fs::file_type::regular, "it is no regular file");
+  return parse(read_up_to(open_input(path), kMostBytes + 1, path));
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::invalid_argument) throw;
+  reject("cannot use the calibration {}: {}; it was left alone, so mend it or move it away",
+         quote(path.native()), error.what());
+}
+
+std::string dump(const Json& file) {
+  return file.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+/// The file itself is replaced, so the lock is on another beside it. It ends with its process.
+Descriptor lock_beside(const fs::path& path) {
+  std::error_code ignored;
+  fs::create_directories(path.parent_path(), ignored);
+  const fs::path name = follow_links(path) += ".lock";
+  Descriptor lock(::open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  // Another user's lock file will do, except on NFS.
+  if (!lock && errno == EACCES && ::access(name.c_str(), R_OK) == 0)
+    lock = Descriptor(::open(name.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!lock) fail_io(errno, "write beside", path);
+  while (::flock(lock.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) fail_io(errno, "lock", name);
+  }
+  return lock;
+}
+
+/// It changes with the file.
+std::string stamp_of(const fs::path& path) {
+  struct stat file{};
+  if (::stat(path.c_str(), &file) != 0) return fmt::format("{} {}", path.native(), errno);
+  return fmt::format("{} {} {} {}.{} {}", path.native(), file.st_ino, file.st_size,
+                     file.st_ctim.tv_sec, file.st_ctim.tv_nsec, this_machine());
+}
+
+}  // namespace
+
+std::string this_machine() {
+  static const std::string cpu = system_info().cpu;
+  utsname host{};
+  ::uname(&host);
+  return fmt::format("{}, {}", environment("TWIDDLE_MACHINE").value_or(host.nodename), cpu);
+}
+
+fs::path calibration_path() {
+  if (const auto file = environment("TWIDDLE_CALIBRATION")) return fs::absolute(*file);
+  if (const auto state = environment("XDG_STATE_HOME"); state && state->starts_with('/'))
+    return fs::path(*state) / "twiddle/calibration.json";
+  if (const auto home = environment("HOME"))
+    return fs::path(*home) / ".local/state/twiddle/calibration.json";
+  fail(ErrorKind::unavailable, "the calibration has no place; set TWIDDLE_CALIBRATION or HOME");
+}
+
+std::vector<CalibrationRow> read_calibration() { return own_rows(load(calibration_path())); }
+
+std::shared_ptr<const Calibration> current_calibration() {
+  static std::mutex mutex;
+  static std::string latest_stamp;
+  static std::shared_ptr<const Calibration> latest;
+  const std::scoped_lock lock(mutex);
+  Calibration fresh{.rows = {}, .fault = "", .edition = latest ? latest->edition + 1 : 0};
+  std::string stamp;
+  try {
+    stamp = stamp_of(calibration_path());
+    if (stamp == latest_stamp) return latest;
+    fresh.rows = read_calibration();
+  } catch (const std::runtime_error& error) {
+    fresh.fault = error.what();
+    if (latest && latest->fault == fresh.fault) fresh.edition = latest->edition;
+  }
+  latest_stamp = stamp;
+  return latest = std::make_shared<Calibration>(std::move(fresh));
+}
+
+void require_mergeable_calibration() {
+  const fs::path path = calibration_path();
+  load(path);
+  lock_beside(path);
+  const AtomicFile unused(path);
+}
+
+void merge_calibration(std::span<const CalibrationRow> rows) {
+  const fs::path path = calibration_path();
+  const Descriptor lock = lock_beside(path);
+  Json file = load(path);
+  auto& kept = file["rows"].get_ref<Json::array_t&>();
+  for (const CalibrationRow& row : rows) {
+    Json fresh = write_row(row);
+    std::erase_if(kept, [&](const Json& old) {
+      return std::ranges::all_of(
+          kIdentity, [&](const char* name) { return old.value(name, Json()) == fresh[name]; });
+    });
+    kept.push_back(std::move(fresh));
+  }
+  AtomicFile output(path);
+  output.write(dump(file));
+  output.commit();
+}
+
+std::string to_json(std::span<const CalibrationRow> rows) {
+  Json file = empty_file();
+  for (const CalibrationRow& row : rows) file["rows"].push_back(write_row(row));
+  return dump(file);
+}
+
+}  // namespace twiddle
