@@ -76,7 +76,9 @@ int run_measure(const MeasureOptions& options) {
   if (options.json) {
     nlohmann::ordered_json report = measure::to_json(measured);
     report["exit_status"] = status;
-    print(report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+    // The command may have left its last line open.
+    print(fmt::format("\n{}\n",
+                      report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
     return status;
   }
   tell(fmt::format("{:.3f} s; energy: {}", measured.seconds, to_string(measured.total)));

@@ -9,6 +9,7 @@ from twiddle import _core, _host_arrays
 from twiddle._arguments import choice
 from twiddle._arrays import Operands, Shape
 from twiddle._devices import to_device
+from twiddle._warnings import warn_caller
 
 Objective = Literal["time", "energy"]
 Trial = Callable[[str], Callable[[], object]]
@@ -28,6 +29,13 @@ def get_objective() -> Objective:
 
 def is_automatic(preference: str) -> bool:
     return preference.strip() == "auto"
+
+
+def checked(preference: str, depth: int) -> str:
+    """Warns the caller `depth` calls above if this is "auto" and the calibration is damaged."""
+    if is_automatic(preference):
+        warn_caller(filter(None, [_core.calibration_fault()]), depth + 1)
+    return preference
 
 
 def edition() -> tuple[int, int]:

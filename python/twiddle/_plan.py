@@ -2,9 +2,8 @@
 
 from typing import Protocol
 
-from twiddle import _core, _placement
+from twiddle import _placement
 from twiddle._arguments import device_name, flag, thread_option
-from twiddle._warnings import warn_caller
 
 
 class _Native(Protocol):
@@ -29,8 +28,8 @@ class PlanBase:
         self._threads = thread_option(threads)
         self._is_untuned = flag("tune", tune)
         self._preference = device_name(("auto" if tune else "cpu") if device is None else device)
-        if _placement.is_automatic(self._preference) and not tune:
-            warn_caller(filter(None, [_core.calibration_fault()]), depth=2)
+        if not tune:
+            _placement.checked(self._preference, depth=2)
 
     def _build(self, device: str) -> _Native:
         raise NotImplementedError

@@ -41,7 +41,10 @@ Store spectra_of(const FrameRule& rule) {
 
 Work mel_work(const FrameRule& rule, const Clips& clips, Index n_mels) {
   constexpr double kPowerAndTwoFilters = 7;
-  return work_of(rule.stand_in ? "learned, mel" : "mel", rule, clips, /*is_double=*/false,
+  const char* const exact = rule.changes_signal()     ? "mel, filtered"
+                            : rule.has_plain_frames() ? "mel"
+                                                      : "mel, conditioned";
+  return work_of(rule.stand_in ? "learned, mel" : exact, rule, clips, /*is_double=*/false,
                  {kPowerAndTwoFilters, static_cast<double>(n_mels), n_mels});
 }
 

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <unistd.h>
+
 #include "energy/recorder.h"
 
 namespace twiddle::energy {
@@ -68,6 +70,7 @@ struct Meter::State {
   }
 
   Clock& clock = steady_clock();
+  pid_t owner = ::getpid();
   bool needs_all;
   std::unique_ptr<Recorder> recorder;
   double start = 0;
@@ -89,6 +92,12 @@ Meter::~Meter() = default;
 Measurement Meter::stop() {
   Measurement& result = state_->result;
   if (!state_->recorder) return result;
+  if (::getpid() != state_->owner) {  // Its lock may be held by a thread that is not here.
+    return {state_->clock.now() - state_->start,
+            refused({}, Refusal::read_failed,
+                    "the meter belongs to the process that this was forked from"),
+            {}};
+  }
   Recorder& recorder = *state_->recorder;
   recorder.finish_work();
   result.seconds = state_->clock.now() - state_->start;
@@ -110,8 +119,7 @@ Measurement Meter::stop() {
     (may_be_left_out ? absent : terms).push_back(figure);
   }
   // If there is no meter at all, the refusal that has a remedy says most.
-  std::ranges::stable_partition(absent, is_off_limits);
-  result.total = sum(terms.empty() ? absent : terms);
+  result.total = terms.empty() ? *std::ranges::max_element(absent, {}, is_off_limits) : sum(terms);
   state_->recorder.reset();
   return result;
 }

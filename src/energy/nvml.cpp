@@ -76,7 +76,8 @@ Handle find(const gpu::cuda::Board& board) {
 
 class Nvml final : public Source {
  public:
-  Nvml(int index, Clock& clock) : clock_(clock), board_(index), handle_(find(board_)) {
+  Nvml(int index, Clock& clock)
+      : clock_(clock), index_(index), board_(index), handle_(find(board_)) {
     check_use(board_.is_open());
     unsigned milliwatts = 0;
     const Status counter = api().nvmlDeviceGetTotalEnergyConsumption(handle_, &first_mj_);
@@ -151,10 +152,18 @@ class Nvml final : public Source {
                               ? judge_use(listed, is_ours, {is_in_container(), may_be_listed})
                           : status == kInsufficientSize ? Use::shared
                                                         : Use::unknown);
-    if (use_ == Use::shared) refuse(Refusal::gpu_shared, "another process is using the GPU");
+    // A desktop is always there, and may or may not be drawing.
+    unsigned none = 0;
+    if (api().nvmlDeviceGetGraphicsRunningProcesses_v2(handle_, &none, nullptr) ==
+        kInsufficientSize)
+      use_ = std::max(use_, Use::unknown);
+    if (use_ == Use::shared)
+      refuse(Refusal::gpu_shared,
+             "another process is using cuda:{}; name the devices to leave it out", index_);
   }
 
   Clock& clock_;
+  int index_;
   gpu::cuda::Board board_;
   Handle handle_;
 

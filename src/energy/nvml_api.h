@@ -24,14 +24,15 @@ struct Process {
 };
 
 // X(name, result, parameters)
-#define TWIDDLE_NVML_FUNCTIONS(X)                                                \
-  X(nvmlDeviceGetComputeRunningProcesses_v2, Status, (Handle, unsigned*, void*)) \
-  X(nvmlDeviceGetHandleByPciBusId_v2, Status, (const char*, Handle*))            \
-  X(nvmlDeviceGetHandleByUUID, Status, (const char*, Handle*))                   \
-  X(nvmlDeviceGetMigMode, Status, (Handle, unsigned*, unsigned*))                \
-  X(nvmlDeviceGetPowerUsage, Status, (Handle, unsigned*))                        \
-  X(nvmlDeviceGetTotalEnergyConsumption, Status, (Handle, unsigned long long*))  \
-  X(nvmlErrorString, const char*, (Status))                                      \
+#define TWIDDLE_NVML_FUNCTIONS(X)                                                 \
+  X(nvmlDeviceGetComputeRunningProcesses_v2, Status, (Handle, unsigned*, void*))  \
+  X(nvmlDeviceGetGraphicsRunningProcesses_v2, Status, (Handle, unsigned*, void*)) \
+  X(nvmlDeviceGetHandleByPciBusId_v2, Status, (const char*, Handle*))             \
+  X(nvmlDeviceGetHandleByUUID, Status, (const char*, Handle*))                    \
+  X(nvmlDeviceGetMigMode, Status, (Handle, unsigned*, unsigned*))                 \
+  X(nvmlDeviceGetPowerUsage, Status, (Handle, unsigned*))                         \
+  X(nvmlDeviceGetTotalEnergyConsumption, Status, (Handle, unsigned long long*))   \
+  X(nvmlErrorString, const char*, (Status))                                       \
   X(nvmlInit_v2, Status, ())
 
 }  // namespace twiddle::energy::nvml

@@ -1,6 +1,7 @@
 // Linux's powercap counters, which cover AMD's processors too. They have been read only in
 // imitation trees, and not yet on a machine that has them.
 #include <cerrno>
+#include <ctime>
 #include <map>
 #include <thread>
 
@@ -28,6 +29,16 @@ std::optional<std::string> read_if_there(const fs::path& file, const fs::path& p
          error.what(), quote_for_shell(powercap.native()));
 }
 
+/// How long the machine has been suspended since it booted.
+double seconds_asleep() {
+  const auto now = [](clockid_t clock) {
+    timespec time{};
+    ::clock_gettime(clock, &time);
+    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+  };
+  return now(CLOCK_BOOTTIME) - now(CLOCK_MONOTONIC);
+}
+
 class Zone {
  public:
   Zone(const fs::path& folder, fs::path powercap)
@@ -37,9 +48,13 @@ class Zone {
     latest_uj_ = read();
   }
 
+  bool has_moved() const { return has_moved_; }
+  const fs::path& file() const { return file_; }
+
   std::uint64_t advance_uj() {
     const std::uint64_t now = read();
     const std::uint64_t before = std::exchange(latest_uj_, now);
+    has_moved_ |= now != before;
     if (now >= before) return now - before;
     if (!range_uj_ || *range_uj_ < before) {
       refuse(Refusal::read_failed,
@@ -68,6 +83,7 @@ class Zone {
   fs::path powercap_;
   std::optional<std::uint64_t> range_uj_;
   std::uint64_t latest_uj_ = 0;
+  bool has_moved_ = false;
 };
 
 /// By their own names, since a subzone is listed both beside its package and within it. Nothing
@@ -111,18 +127,35 @@ class Rapl final : public Source {
                                                      : "package";
     for (const auto& [kind, folder] : by_kind) {
       if (std::ranges::count(split(description.scope, '+'), kind) > 0)
-        zones_.emplace_back(folder, powercap);
+        zones_.emplace_back(kind == "dram", Zone(folder, powercap));
     }
   }
 
   double joules() override {
-    for (Zone& zone : zones_) total_uj_ += zone.advance_uj();
+    for (auto& [is_dram, zone] : zones_) total_uj_ += zone.advance_uj();
     return static_cast<double>(total_uj_) / 1e6;
   }
 
+  std::string vouch() override {
+    // Waking resets the counters, which would pass for a wrap.
+    if (seconds_asleep() - asleep_at_start_ > 1)
+      refuse(Refusal::read_failed, "the machine was suspended");
+    if (total_uj_ == 0) return "";
+    bool counts_dram = true;
+    for (const auto& [is_dram, zone] : zones_) {
+      if (zone.has_moved()) continue;
+      if (!is_dram) refuse(Refusal::counter_frozen, "{} did not move", quote(zone.file().native()));
+      counts_dram = false;
+    }
+    // Many desktop processors list a zone for memory that they do not meter.
+    if (!counts_dram) description.scope = "package";
+    return "";
+  }
+
  private:
-  std::vector<Zone> zones_;
+  std::vector<std::pair<bool, Zone>> zones_;
   std::uint64_t total_uj_ = 0;
+  double asleep_at_start_ = seconds_asleep();
 };
 
 }  // namespace

@@ -85,7 +85,10 @@ void Recorder::finish_work() {
 
 Figure Recorder::vouch(std::size_t channel) {
   const std::scoped_lock lock(mutex_);
-  attempt(channel, [&](Source& source) { channels_[channel].status.method = source.vouch(); });
+  attempt(channel, [&](Source& source) {
+    channels_[channel].status.method = source.vouch();
+    channels_[channel].status.scope = source.description.scope;
+  });
   return channels_[channel].status;
 }
 

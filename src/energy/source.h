@@ -18,6 +18,7 @@ class Source {
   /// Waits for the work that is queued on the device. Another thread may be in `joules`.
   virtual void finish_work() const {}
   /// Throws if the readings so far cannot be trusted, and otherwise says how they were checked.
+  /// It may narrow the scope.
   virtual std::string vouch() { return ""; }
 
   Figure description;  ///< Its source, scope and grade.

@@ -45,10 +45,13 @@ Work work_of(const Problem& problem) {
   if (std::ssize(problem.axes) < Shape::kMaxRank)
     shape.push_back(problem.shape.elements() / points);
   for (const int axis : problem.axes) shape.push_back(problem.shape[axis]);
+  const bool is_strided =
+      std::ranges::min(problem.axes) + std::ssize(problem.axes) < problem.shape.rank();
   const bool is_complex = problem.kind == Kind::complex;
   const double reals = elements_of(problem.shape) * (is_complex ? 2 : 1);
   return {.kernel = problem.kind == Kind::cosine ? "dct"
                     : problem.kind == Kind::sine ? "dst"
+                    : is_strided                 ? "fft, strided"
                                                  : "fft",
           .shape = shape,
           .dtype = dtype_name(problem.is_double, is_complex),

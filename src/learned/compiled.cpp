@@ -139,9 +139,11 @@ void Compiled::log_mel(const View<const float>& frames, const View<float>& out,
   audio::run_between(
       state_->placed, frames, out, options, [&] { return state_->mel_work(frames.size()); },
       [&](const Backend& backend) {
-        backend.for_each_clip(frames, out, options.stream, [&](const auto&... clip) {
-          backend.mel->run(clip..., /*normalizes=*/false, options);
-        });
+        backend.for_each_clip(frames, out, options.stream,
+                              [&](const auto& clip, const auto& framing, const auto& bands) {
+                                backend.mel->run(clip, framing, bands, /*normalizes=*/false,
+                                                 options);
+                              });
       });
 }
 

@@ -106,7 +106,8 @@ class Distiller {
       (add_gains(middle) ? edge.begin : edge.end) = middle;
     }
 
-    std::ranges::stable_sort(candidates_, {}, &Candidate::flops_per_frame);
+    std::ranges::sort(candidates_, {},
+                      [](const Candidate& c) { return std::pair(c.flops_per_frame, c.error); });
     const auto chosen =
         std::ranges::find_if(candidates_, [&](const Candidate& c) { return fits(c); });
     require(chosen != candidates_.end(),

@@ -94,13 +94,13 @@ class Moments {
 
 }  // namespace
 
-void fit_correction(Model& model, const View<const float>& view, Target target,
+void fit_correction(Model& model, const View<const float>& frames, Target target,
                     const std::function<void(Index, Index)>& progress) {
   model.validate();
   require(model.options.correction != CorrectionKind::identity,
           "there is nothing to fit: the correction is the identity");
-  const Frames frames(model.options, view);
-  frames.for_training();
+  const Frames dense(model.options, frames);
+  dense.for_training();
 
   Model fitted = model;
   Correction& correction = correction_of(fitted, path_of(target));
@@ -109,10 +109,10 @@ void fit_correction(Model& model, const View<const float>& view, Target target,
   Eager teacher = Eager::teacher(model, target, /*takes_log_mel=*/false);
   Moments moments(rows, model.options.radius);
   std::vector<double> errors(rows);
-  for (Index frame = 0; frame < frames.count(); ++frame) {
-    if (progress && frame % 64 == 0) progress(frame, frames.count() + rows);
-    const std::span<const double> wanted = teacher.forward(frames[frame]);
-    std::ranges::transform(wanted, student.forward(frames[frame]), errors.begin(), std::minus());
+  for (Index frame = 0; frame < dense.count(); ++frame) {
+    if (progress && frame % 64 == 0) progress(frame, dense.count() + rows);
+    const std::span<const double> wanted = teacher.forward(dense[frame]);
+    std::ranges::transform(wanted, student.forward(dense[frame]), errors.begin(), std::minus());
     const double energy = std::transform_reduce(wanted.begin(), wanted.end(), wanted.begin(), 0.0);
     // The floor keeps digital silence from outweighing every sound.
     moments.add(student.masked(), errors, target == Target::mel ? 1 / (energy + 1e-6) : 1);
@@ -120,14 +120,14 @@ void fit_correction(Model& model, const View<const float>& view, Target target,
 
   float* weight = correction.weights.data();
   for (Index row = 0; row < rows; ++row) {
-    if (progress) progress(frames.count() + row, frames.count() + rows);
+    if (progress) progress(dense.count() + row, dense.count() + rows);
     const std::vector<double> change = moments.change_in(row);
     for (const double step : std::span(change).first(change.size() - 1))
       *weight++ += static_cast<float>(step);
     correction.bias[row] += static_cast<float>(change.back());
   }
   fitted.validate();
-  if (target != Target::mel || loss(fitted, view, target) <= loss(model, view, target))
+  if (target != Target::mel || loss(fitted, frames, target) <= loss(model, frames, target))
     model = std::move(fitted);
 }
 

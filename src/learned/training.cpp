@@ -92,7 +92,7 @@ double train_step(Model& model, const View<const float>& frames, double rate,
   require(std::isfinite(slopes.loss), "the loss overflows; expected smaller parameters or frames");
 
   const Frames dense(model.options, frames);
-  for (; rate > 0; rate /= 2) {
+  while (rate > 0) {
     Model moved = model;
     Correction& correction = correction_of(moved, path_of(options.target));
     descend(correction.weights, slopes.weights, rate);
@@ -105,6 +105,7 @@ double train_step(Model& model, const View<const float>& frames, double rate,
       model = std::move(moved);
       break;
     }
+    rate /= 2;
   }
   return slopes.loss;
 }

@@ -1,5 +1,7 @@
 // `calibrate` and `tune`.
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,6 +11,7 @@
 #include "measure/calibrator.h"
 #include "measure/ladders.h"
 #include "placement/estimate.h"
+#include "placement/placement.h"
 
 namespace twiddle {
 namespace {
@@ -34,11 +37,15 @@ class Climber {
   Climber(Calibrator& calibrator, const CalibrateOptions& options, Index total)
       : calibrator_(calibrator), options_(options), total_(total) {}
 
+  void report() const {
+    if (options_.progress) options_.progress(done_, total_);
+  }
+
   void climb(Device device, const Ladder& ladder) {
     const Index after = done_ + std::ssize(ladder.rungs);
     double seconds_per_unit = 0;
     for (const Case& rung : ladder.rungs) {
-      if (options_.progress) options_.progress(done_++, total_);
+      report();
       const double size = std::max(rung.flops, rung.bytes);
       if (seconds_per_unit * size > std::max(kLongestCallSeconds, options_.seconds)) break;
       const std::optional<measure::Trial> trial = prepare_on(device, rung);
@@ -54,6 +61,7 @@ class Climber {
       seconds_per_unit =
           calibrator_.add(call, measure::repeated(device, run), seconds, is_main) / size;
       if (options_.requires_energy) calibrator_.require_energy();
+      ++done_;
     }
     done_ = after;
   }
@@ -85,6 +93,20 @@ std::vector<std::pair<Device, Ladder>> plan_climbs(const std::vector<std::string
   return climbs;
 }
 
+/// Rows that lack energy only because their device had no meter, if it now has one.
+void drop_those_that_gained_a_meter(std::vector<CalibrationRow>& rows) {
+  std::map<std::string, bool> has_meter;
+  std::erase_if(rows, [&](const CalibrationRow& row) {
+    if (row.refusal != to_string(energy::Refusal::counter_unavailable) &&
+        row.refusal != to_string(energy::Refusal::permission_denied))
+      return false;
+    const auto [entry, is_new] = has_meter.try_emplace(row.device);
+    if (const std::optional<Device> device = parse_device(row.device); device && is_new)
+      entry->second = energy::Channel::open(*device, energy::steady_clock()).source != nullptr;
+    return entry->second;
+  });
+}
+
 }  // namespace
 
 std::vector<std::string> calibration_kernels() {
@@ -99,6 +121,7 @@ std::vector<CalibrationRow> calibrate(const CalibrateOptions& options) {
   require(options.seconds > 0 && options.seconds <= 3600,
           "seconds is {}; expected above 0, up to 3600", options.seconds);
   resolve_threads(options.threads);
+  const PrivateCalls unseen;
   const std::vector<Device> devices = measure::devices_to_measure(options.devices);
   for (const Device device : devices) synchronize(device);  // Opens it, before idle is measured.
   const auto climbs = plan_climbs(options.kernels, devices);
@@ -112,19 +135,24 @@ std::vector<CalibrationRow> calibrate(const CalibrateOptions& options) {
   require_mergeable_calibration();
   Index total = 0;
   for (const auto& [device, ladder] : climbs) total += std::ssize(ladder.rungs);
-  if (options.progress) options.progress(0, total);
+  Climber climber(calibrator, options, total);
+  calibrator.calorimeter().on_waiting([&] { climber.report(); });
   calibrator.calorimeter().measure_idle(options.seconds);
   require_meters();
 
-  Climber climber(calibrator, options, total);
   for (const auto& [device, ladder] : climbs) climber.climb(device, ladder);
   std::vector<CalibrationRow> rows = calibrator.rows();
   merge_calibration(rows);
   return rows;
 }
 
-std::vector<CalibrationRow> tune(const TuningTrial& trial, const std::vector<Device>& named) {
-  const std::vector<CalibrationRow> saved = read_calibration();
+std::vector<CalibrationRow> tune(const TuningTrial& trial, const std::vector<Device>& devices) {
+  // Two at once would slow each other, and the second may find its rows already there.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const PrivateCalls unseen;
+  std::vector<CalibrationRow> saved = read_calibration();
+  drop_those_that_gained_a_meter(saved);
   const auto is_saved = [&](const Call& call) {
     return std::ranges::any_of(saved, [wanted = row_for(call)](const CalibrationRow& row) {
       return is_same_call(row, wanted);
@@ -133,14 +161,14 @@ std::vector<CalibrationRow> tune(const TuningTrial& trial, const std::vector<Dev
   // One call shows what the work is, and so which devices need not even plan it.
   std::optional<Call> known;
   std::vector<std::pair<Call, std::function<void()>>> wanted;
-  const std::vector<Device> devices = measure::devices_to_measure(named);
-  for (const Device device : devices) {
+  const std::vector<Device> candidates = measure::devices_to_measure(devices);
+  for (const Device device : candidates) {
     if (known && (find_gpu(device) == nullptr || is_saved({known->work, device, device}))) continue;
     std::function<void()> call;
     try {
       call = trial(device);
     } catch (const Error&) {
-      if (!known && device == devices.back()) throw;
+      if (!known && device == candidates.back()) throw;
       continue;
     }
     known = measure::observe(device, call);
@@ -149,7 +177,7 @@ std::vector<CalibrationRow> tune(const TuningTrial& trial, const std::vector<Dev
   if (wanted.empty()) return {};
 
   require_mergeable_calibration();
-  Calibrator calibrator(measure::open_channels_for(devices), energy::steady_clock());
+  Calibrator calibrator(measure::open_channels_for(candidates), energy::steady_clock());
   calibrator.calorimeter().measure_idle(kTuningSeconds);
   const CalibrateOptions brief{.seconds = kTuningSeconds};
   for (const auto& [call, run] : wanted) {

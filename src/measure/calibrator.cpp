@@ -1,7 +1,6 @@
 #include "measure/calibrator.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "core/check.h"
 #include "placement/estimate.h"
@@ -13,9 +12,7 @@ using energy::Refusal;
 Call observe(Device device, const std::function<void()>& call) {
   std::vector<Call> seen;
   {
-    const CallObserver observer([&, caller = std::this_thread::get_id()](const Call& any) {
-      if (std::this_thread::get_id() == caller) seen.push_back(any);
-    });
+    const PrivateCalls own([&](const Call& any) { seen.push_back(any); });
     call();
   }
   require(seen.size() == 1, "the call ran {} kernels; expected one", seen.size());
@@ -64,7 +61,8 @@ std::vector<Device> devices_to_measure(std::vector<Device> named) {
   for (const Device device : named) {
     if (std::ranges::count(devices, device) == 0) devices.push_back(device);
   }
-  std::ranges::stable_partition(devices, &Device::is_cpu);
+  std::ranges::sort(devices, {},
+                    [](Device device) { return std::pair(device.kind, device.index); });
   return devices;
 }
 

@@ -54,6 +54,12 @@ Figure Calorimeter::status(Device device) const {
                                                           : recorder_.status(*channel);
 }
 
+void Calorimeter::tell_waiting() {
+  if (!waiting_ || clock_.now() - told_at_ < 0.1) return;
+  told_at_ = clock_.now();
+  waiting_();
+}
+
 bool Calorimeter::has_enough_steps(double start) const {
   for (std::size_t channel = 0; channel < recorder_.size(); ++channel) {
     if (status(recorder_.device(channel)).refusal) continue;
@@ -104,7 +110,7 @@ void Calorimeter::measure_idle(double seconds) {
              (now < first + seconds + kMostExtraSeconds &&
               std::ssize(recorder_.steps(channel, first, now)) <= kWindows);
     };
-    while (is_short()) clock_.sleep(std::min(seconds, 0.05));
+    for (; is_short(); tell_waiting()) clock_.sleep(std::min(seconds, 0.05));
   }
   for (std::size_t channel = 0; channel < idle.size(); ++channel) {
     if (needs_idle(channel)) idle[channel] = power_since(channel, start, clock_.now());
@@ -130,6 +136,7 @@ Calorimeter::Loop Calorimeter::loop(Device device, FunctionRef<void(Index)> run,
          (is_metered && elapsed < seconds + kMostExtraSeconds && !has_enough_steps(start))) {
     samples.push_back(time(batch) / static_cast<double>(batch));
     elapsed = clock_.now() - start;
+    tell_waiting();
   }
   std::ranges::sort(samples);
   Loop loop{device,

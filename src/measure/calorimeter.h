@@ -34,6 +34,9 @@ class Calorimeter {
   /// A refusal, if it is already certain that a loop on the device will get no figure.
   energy::Figure status(Device device) const;
 
+  /// Called ten times a second while it waits or loops. It may throw to stop that.
+  void on_waiting(std::function<void()> call) { waiting_ = std::move(call); }
+
   /// Call it first. It returns at once if there is no meter.
   void measure_idle(double seconds);
 
@@ -46,6 +49,7 @@ class Calorimeter {
   Energy energy_of(const Loop& loop) const;
 
  private:
+  void tell_waiting();
   std::optional<std::size_t> channel_of(Device device) const;
   bool has_enough_steps(double start) const;
   Power power_since(std::size_t channel, double start, double end);
@@ -55,6 +59,8 @@ class Calorimeter {
   energy::Recorder recorder_;
   std::vector<Power> idle_;
   bool is_host_blind_ = false;
+  std::function<void()> waiting_;
+  double told_at_ = 0;
 };
 
 }  // namespace twiddle::measure

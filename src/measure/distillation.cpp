@@ -127,6 +127,7 @@ DistillReport time_candidates(const learned::Distillation& distillation,
 
   Index turns = 0;
   std::vector<Contender> contenders;
+  contenders.reserve(distillation.candidates.size() + 1);
   for (const learned::Candidate& candidate : distillation.candidates) {
     contenders.push_back(
         on_clock_of(Device::cpu(), [&, compiled = learned::Compiled(candidate.model)] {

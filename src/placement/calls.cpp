@@ -1,6 +1,7 @@
 #include "placement/calls.h"
 
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include <pthread.h>
@@ -26,7 +27,21 @@ Observers& observers() {
   return instance;
 }
 
+thread_local const PrivateCalls* innermost = nullptr;
+
 }  // namespace
+
+PrivateCalls::PrivateCalls(std::function<void(const Call&)> see)
+    : see_(std::move(see)), outer_(std::exchange(innermost, this)) {
+  if (see_) ++CallObserver::count;
+}
+
+PrivateCalls::~PrivateCalls() {
+  if (see_) --CallObserver::count;
+  innermost = outer_;
+}
+
+bool CallObserver::is_unseen() { return innermost != nullptr && !innermost->see_; }
 
 CallObserver::CallObserver(std::function<void(const Call&)> see) : see_(std::move(see)) {
   const std::scoped_lock lock(observers().mutex);
@@ -47,6 +62,7 @@ void CallObserver::run(Call call, Stream stream, FunctionRef<void()> work) {
   synchronize(call.device, stream);
   call.seconds = stopwatch.ms() / 1e3;
   call.threads = resolve_threads(call.threads);
+  if (innermost != nullptr) return innermost->see_(call);
   const std::scoped_lock lock(observers().mutex);
   for (const CallObserver* observer : observers().all) observer->see_(call);
 }

@@ -26,13 +26,32 @@ class CallObserver {
   CallObserver& operator=(const CallObserver&) = delete;
   ~CallObserver();
 
-  static bool exists() { return count.load(std::memory_order_relaxed) > 0; }
+  static bool exists() { return count.load(std::memory_order_relaxed) > 0 && !is_unseen(); }
   /// Runs and times a call, and shows it to them all.
   static void run(Call call, Stream stream, FunctionRef<void()> work);
 
  private:
+  friend class PrivateCalls;
+  static bool is_unseen();
+
   static inline std::atomic<int> count = 0;
   std::function<void(const Call&)> see_;
+};
+
+/// While it lives, this thread's calls are a measurement's own, and no other observer sees them.
+/// With no `see`, they are not even timed.
+class PrivateCalls {
+ public:
+  explicit PrivateCalls(std::function<void(const Call&)> see = {});
+  PrivateCalls(const PrivateCalls&) = delete;
+  PrivateCalls& operator=(const PrivateCalls&) = delete;
+  ~PrivateCalls();
+
+ private:
+  friend CallObserver;
+
+  std::function<void(const Call&)> see_;
+  const PrivateCalls* outer_;
 };
 
 /// Calls `run()`. `describe()` gives its `Work`, and is called only if it is observed.

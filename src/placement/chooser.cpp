@@ -8,6 +8,7 @@
 
 #include "core/check.h"
 #include "core/thread_count.h"
+#include "gpu/runtime.h"
 #include "placement/estimate.h"
 
 namespace twiddle {
@@ -22,12 +23,16 @@ struct Bid {
 
 std::string to_string(const Bid& bid, Objective objective) {
   const Estimate& cost = bid.estimate;
+  const bool is_inside =
+      objective == Objective::time ? cost.has_times_around : cost.has_energies_around;
   return fmt::format(
       "{} {} ({}{})", to_string(bid.device),
       objective == Objective::time
           ? fmt::format("{:.3g} ms", 1e3 * cost.seconds)
           : fmt::format("{:.3g} mJ of {}", 1e3 * cost.joules.value_or(0), cost.scope),
-      cost.was_measured ? "measured" : "interpolated",
+      !is_inside          ? "extrapolated"
+      : cost.was_measured ? "measured"
+                          : "interpolated",
       bid.device.is_cpu() ? "" : ", with transfers");
 }
 
@@ -48,6 +53,7 @@ Bid bid_for(const Calibration& calibration, const Call& call, Objective objectiv
             const Bid* rival) {
   const std::string name = to_string(call.device);
   if (!call.device.is_cpu()) {
+    gpu::require_not_forked();
     const GpuInfo* const gpu = find_gpu(call.device);
     require(gpu != nullptr, "{} is unavailable", name);
     require(!gpu->is_software, "{} is software", name);
@@ -73,6 +79,8 @@ Bid bid_for(const Calibration& calibration, const Call& call, Objective objectiv
 
 void set_objective(Objective objective) { the_objective = objective; }
 Objective get_objective() { return the_objective; }
+
+bool Chooser::has_lost_gpus() { return gpu::is_forked(); }
 
 Chooser::Chooser() : calibration_(current_calibration()), objective_(get_objective()) {}
 
@@ -101,8 +109,10 @@ Placement Chooser::choose(const Work& work, Device data, int threads,
   invite(data);
   if (bids.empty()) return stay(notes[0]);
   std::ranges::for_each(calibrated_gpus(*calibration_), invite);
-  std::ranges::stable_sort(bids, {}, [&](const Bid& bid) {
-    return objective_ == Objective::time ? bid.estimate.seconds : bid.estimate.joules.value_or(0);
+  std::ranges::sort(bids, {}, [&](const Bid& bid) {
+    const Estimate& cost = bid.estimate;
+    return std::tuple(objective_ == Objective::time ? cost.seconds : cost.joules.value_or(0),
+                      bid.device.kind, bid.device.index);
   });
 
   std::vector<std::string> reasons;

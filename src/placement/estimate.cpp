@@ -44,6 +44,11 @@ double interpolate(std::vector<Point> points, double size, bool is_flat_below) {
   return std::lerp(below.cost, above->cost, (size - below.size) / (above->size - below.size));
 }
 
+bool lie_around(const std::vector<Point>& points, double size) {
+  return std::ranges::any_of(points, [=](Point point) { return point.size <= size; }) &&
+         std::ranges::any_of(points, [=](Point point) { return point.size >= size; });
+}
+
 std::optional<Estimate> estimate_alone(const Calibration& calibration, const Call& call,
                                        Below below) {
   const CalibrationRow wanted = row_for(call);
@@ -70,6 +75,8 @@ std::optional<Estimate> estimate_alone(const Calibration& calibration, const Cal
     if (joules && row->scope.value_or("") == result.scope)
       energies.push_back({size_of(*row), *joules});
   }
+  result.has_times_around = lie_around(times, size);
+  result.has_energies_around = lie_around(energies, size);
   const bool is_flat = below == Below::keeps_launch && !call.device.is_cpu();
   result.seconds = result.was_measured ? rows[0]->seconds : interpolate(times, size, is_flat);
   if (result.was_measured) result.joules = joules_of(*rows[0]);

@@ -31,6 +31,9 @@ struct Estimate {
   std::string scope;
   /// Whether a row is of this very call.
   bool was_measured = false;
+  /// Whether rows lie on both sides of it, for each of the two.
+  bool has_times_around = false;
+  bool has_energies_around = false;
   /// If there are no joules, the nearest row's refusal.
   std::optional<std::string> refusal;
 };

@@ -63,6 +63,7 @@ class Placed {
     Work work;
     Device data;
     int threads;
+    bool has_lost_gpus = Chooser::has_lost_gpus();
 
     friend bool operator==(const Question&, const Question&) = default;
   };

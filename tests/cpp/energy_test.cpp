@@ -92,6 +92,20 @@ TEST(Rapl, CountsEachJouleOnce) {
             Gain(9, "package+dram"));
 }
 
+TEST(Rapl, CountsNoDeadZoneAsZero) {
+  const Tree tree;
+  tree.add("intel-rapl:0", "package-0");
+  tree.add("intel-rapl:0:0", "dram");
+  const auto figure_at = [&](Index uj) {
+    Meter meter({Device::cpu()});
+    tree.set("intel-rapl:0", uj);
+    return meter.stop().total;
+  };
+  EXPECT_EQ(to_string(figure_at(1'000'000)), "1 J (rapl, package, counter)");
+  tree.add("intel-rapl:1", "package-1");
+  EXPECT_EQ(figure_at(2'000'000).refusal, Refusal::counter_frozen);
+}
+
 TEST(Rapl, RefusesWhatItCannotRead) {
   const Tree tree;
   EXPECT_EQ(refusal_of(open_rapl), Refusal::counter_unavailable);
@@ -308,6 +322,7 @@ TEST(Tune, MeasuresOnceAndTheLedgerCounts) {
   EXPECT_EQ(tune(trial, {Device::cpu()}).size(), 1U);
   Ledger ledger;
   EXPECT_TRUE(tune(trial, {Device::cpu()}).empty());
+  trial(Device::cpu())();
   ledger.close();
   trial(Device::cpu())();
   EXPECT_EQ(ledger.total().calls, 1);

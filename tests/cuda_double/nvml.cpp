@@ -86,6 +86,12 @@ Status nvmlDeviceGetTotalEnergyConsumption(Handle board, unsigned long long* mil
   return read(board, "millijoules", millijoules);
 }
 
+Status nvmlDeviceGetGraphicsRunningProcesses_v2(Handle /*board*/, unsigned* count,
+                                                void* /*processes*/) {
+  *count = 0;
+  return kSuccess;
+}
+
 Status nvmlDeviceGetComputeRunningProcesses_v2(Handle board, unsigned* count, void* processes) {
   const std::vector<long long> pids = numbers_in(board, "processes");
   if (!pids.empty() && pids[0] < 0) return static_cast<Status>(-pids[0]);

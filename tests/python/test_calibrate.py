@@ -3,6 +3,7 @@
 import codecs
 import json
 import resource
+import signal
 import subprocess
 
 import pytest
@@ -146,6 +147,12 @@ def test_a_damaged_file_is_reported_and_left_alone(calibration, text, words):
         twiddle.fft.Plan(8, "f", tune=True)
     with pytest.warns(twiddle.TwiddleWarning, match=words):
         assert words in twiddle.fft.Plan(8, "f", device="auto").placement
+    with pytest.warns(twiddle.TwiddleWarning, match=words) as caught:
+        (
+            twiddle.moe.matmul([[1]], [[1]], device="auto"),
+            twiddle.audio.welch([0] * 256, device="auto"),
+        )
+    assert [x.filename for x in caught] == [__file__] * 2
     assert calibration.read_text() == text
 
 
@@ -158,6 +165,18 @@ def test_the_file_is_under_the_state_folder_by_default(tmp_path, monkeypatch):
     monkeypatch.delenv("XDG_STATE_HOME")
     monkeypatch.setenv("HOME", str(tmp_path))
     assert twiddle.energy.calibration_path() == tmp_path / ".local/state/twiddle/calibration.json"
+
+
+def test_a_signal_stops_a_calibration_and_nothing_is_saved(calibration, sysfs):
+    add_package(sysfs)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            twiddle.energy.calibrate("mel", "cpu", 300)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert not calibration.exists()
 
 
 def test_bad_arguments():

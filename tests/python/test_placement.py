@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import twiddle
-from energy_support import INFO, ladders, row, save
+from energy_support import INFO, add_package, ladders, row, save
 from support import DEVICES, distance, python, uniform
 from twiddle.audio import LogMel, stft, welch
 from twiddle.energy import Ledger
@@ -93,6 +93,7 @@ def test_placement_explains_the_choice(calibration):
         "auto chose cpu for the least energy on fft (100, 128): cpu 0.448 mJ of package "
         "(interpolated); cuda:0 4.48 mJ of package+gpu (interpolated, with transfers)"
     )
+    assert "(extrapolated)" in Plan(4, "F", device="auto").placement
     with pytest.raises(ValueError, match="objective is 'speed'"):
         twiddle.set_objective("speed")
 
@@ -187,18 +188,43 @@ def test_tuning_measures_that_very_call_once(calibration, kernel, dtype, device)
 
 
 def test_a_second_process_reuses_the_tuning(calibration):
-    script = """
-import twiddle
-with twiddle.energy.Ledger() as ledger:
-    plan = twiddle.fft.Plan((5, 60), "f8", threads=1, tune=True)
-print(ledger.total.calls, plan.placement)
-"""
-    calls, placement = python(script).stdout.split(maxsplit=1)
-    before = calibration.read_bytes()
-    assert int(calls) > 10
+    script = (
+        "import twiddle; print(twiddle.fft.Plan((5, 60), 'f8', threads=1, tune=True).placement)"
+    )
+    placement, before = python(script).stdout, calibration.read_bytes()
     assert "ms (measured)" in placement
-    assert python(script).stdout == f"1 {placement}"
+    assert python(script).stdout == placement
     assert calibration.read_bytes() == before
+
+
+def test_tuning_tells_work_apart_and_stays_out_of_the_ledger(noise):
+    plans = [LogMel(device="cpu", tune=True, dither=dither) for dither in (0, 1)]
+    with Ledger() as ledger, ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda mel: mel(noise), plans * 2))
+        Plan((8, 4), "F", axes=0, device="cpu", tune=True)
+    assert ledger.total.calls == 4
+    kernels = sorted(x["kernel"] for x in twiddle.energy.calibration())
+    assert kernels == ["fft, strided", "mel", "mel, filtered"]
+
+
+def test_tuning_measures_again_once_there_is_a_meter(sysfs):
+    Plan(8, "F", device="cpu", tune=True)
+    add_package(sysfs)
+    Plan(8, "F", device="cpu", tune=True)
+    assert [x["refusal"] for x in twiddle.energy.calibration()] == ["counter_frozen"]
+
+
+@needs_cuda
+def test_a_forked_child_takes_its_automatic_plan_to_the_cpu(calibration):
+    save(calibration, ladders("fft", "complex64"))
+    script = f"""
+import os, numpy, twiddle
+plan = twiddle.fft.Plan({LARGE}, "F", device="auto")
+child = os.fork()
+child and os.wait()
+print(plan.forward(numpy.ones({LARGE}))[0, 0].real, plan.device, flush=True)
+"""
+    assert python(script).stdout == "128.0 cpu\n128.0 cuda:0\n"
 
 
 def test_the_ledger_totals_calls_and_prices_them(calibration):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from twiddle import _arrays, _core, _gpu_arrays, _host_arrays
+from twiddle import _arrays, _core, _gpu_arrays, _host_arrays, _placement
 from twiddle._arguments import device_name, thread_option
 from twiddle._device_array import type_name
 from twiddle._libraries import detached, is_bfloat16, is_jax, is_torch
@@ -98,4 +98,5 @@ class Operands(_arrays.Operands):
 
     def call(self, threads: int | None, device: str | None) -> tuple[int, int, str | None]:
         """The last three arguments of each native function."""
-        return thread_option(threads), self.stream, None if device is None else device_name(device)
+        preference = None if device is None else _placement.checked(device_name(device), 3)
+        return thread_option(threads), self.stream, preference
