@@ -27,6 +27,8 @@ add_library(twiddle STATIC
   audio/stft.cpp
   audio/welch.cpp
   audio/work.cpp
+  c/boundary.cpp
+  c/plans.cpp
   core/atomic_file.cpp
   core/check.cpp
   core/device.cpp
@@ -169,7 +171,7 @@ set_property(SOURCE moe/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS
   $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
-target_include_directories(twiddle PUBLIC ../include)
+target_include_directories(twiddle PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(twiddle PRIVATE twiddle_internal hwy::hwy nlohmann_json::nlohmann_json
   Threads::Threads ${CMAKE_DL_LIBS})
 set_property(SOURCE system.cpp PROPERTY COMPILE_DEFINITIONS

@@ -9,8 +9,8 @@ function(twiddle_test_program name)
 endfunction()
 
 twiddle_test_program(core_tests main.cpp
-  energy_test.cpp files_test.cpp gpu_planning_test.cpp placement_test.cpp report_test.cpp
-  threads_test.cpp tensor_layouts_test.cpp view_test.cpp)
+  c_api_test.cpp energy_test.cpp files_test.cpp gpu_planning_test.cpp placement_test.cpp
+  report_test.cpp threads_test.cpp tensor_layouts_test.cpp view_test.cpp)
 target_link_libraries(core_tests PRIVATE twiddle_io twiddle_measure)
 add_test(NAME core COMMAND core_tests)
 

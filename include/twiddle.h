@@ -1,0 +1,126 @@
+/* twiddle from C: FFTs, log-mel, the bracket and grouped GEMM. The C++ headers have the
+ * mathematics.
+ *
+ * A plan is immutable, so any number of threads may run it at once. A `device` is "cpu",
+ * "cuda[:n]", "webgpu[:n]", "auto" or a list such as "cuda,cpu", and NULL is the CPU. A `create`
+ * that fails leaves NULL, which a `destroy` takes too. */
+#ifndef TWIDDLE_H
+#define TWIDDLE_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* NOLINTBEGIN(modernize-use-using, readability-identifier-naming) */
+
+typedef enum twiddle_status {
+  TWIDDLE_OK = 0,
+  TWIDDLE_INVALID_ARGUMENT = 1,
+  TWIDDLE_UNSUPPORTED_TYPE = 2,
+  TWIDDLE_OUT_OF_MEMORY = 3,
+  TWIDDLE_IO_ERROR = 4,
+  TWIDDLE_UNAVAILABLE = 5, /* A device or a library is missing. */
+  TWIDDLE_DEVICE_FAILURE = 6,
+  TWIDDLE_INTERNAL_ERROR = 7
+} twiddle_status;
+
+/* One line on why this thread's latest failed call failed. It lasts until the next one fails. */
+const char* twiddle_last_error(void);
+const char* twiddle_version(void);
+
+/* None is zero, so a field that was left out is refused. */
+typedef int32_t twiddle_dtype;
+enum {
+  TWIDDLE_FLOAT32 = 1,
+  TWIDDLE_FLOAT64 = 2,
+  TWIDDLE_COMPLEX64 = 3,
+  TWIDDLE_COMPLEX128 = 4,
+  TWIDDLE_FLOAT16 = 5,
+  TWIDDLE_BFLOAT16 = 6,
+  TWIDDLE_INT32 = 7,
+  TWIDDLE_INT64 = 8
+};
+
+/* A view of the caller's memory. An input's is never written. */
+typedef struct twiddle_array {
+  void* data;
+  twiddle_dtype dtype;
+  int32_t rank;
+  const int64_t* shape;
+  const int64_t* strides; /* In elements. NULL is dense, with the last axis contiguous. */
+  const char* device;     /* Where `data` is. NULL is the host. */
+} twiddle_array;
+
+/* A pointer to these may be NULL, which is all zeros. */
+typedef struct twiddle_run_options {
+  int32_t threads; /* 0 is the default count. */
+  void* stream;    /* A cudaStream_t. A call on device arrays is queued there, and does not wait. */
+} twiddle_run_options;
+
+/* ---- FFTs along `axes`, or with none along the last. A real signal's spectrum has n / 2 + 1 bins
+ * along the last of them. `norm` is "backward", "ortho" or "forward", and NULL is the first. */
+typedef struct twiddle_fft twiddle_fft;
+
+twiddle_status twiddle_fft_create(twiddle_fft** plan, twiddle_dtype signal, int32_t rank,
+                                  const int64_t* shape, int32_t axis_count, const int32_t* axes,
+                                  const char* norm, const char* device);
+twiddle_status twiddle_fft_forward(const twiddle_fft* plan, const twiddle_array* signal,
+                                   const twiddle_array* spectrum,
+                                   const twiddle_run_options* options);
+twiddle_status twiddle_fft_inverse(const twiddle_fft* plan, const twiddle_array* spectrum,
+                                   const twiddle_array* signal, const twiddle_run_options* options);
+void twiddle_fft_destroy(twiddle_fft* plan);
+
+/* ---- Log-mel features by a preset such as "whisper". An `n_mels` or a `pad_to` of 0 keeps the
+ * preset's. Samples [..., L] and features are float32. */
+typedef struct twiddle_log_mel twiddle_log_mel;
+
+twiddle_status twiddle_log_mel_create(twiddle_log_mel** plan, const char* preset, int64_t n_mels,
+                                      int64_t pad_to, const char* device);
+/* The last two extents of the features of `length` samples: bands and frames, in the preset's
+ * order. */
+twiddle_status twiddle_log_mel_shape(const twiddle_log_mel* plan, int64_t length, int64_t shape[2]);
+twiddle_status twiddle_log_mel_run(const twiddle_log_mel* plan, const twiddle_array* samples,
+                                   const twiddle_array* features,
+                                   const twiddle_run_options* options);
+void twiddle_log_mel_destroy(twiddle_log_mel* plan);
+
+/* ---- The Poisson bracket, for a complex g of shape (..., ny, nx, nz) in a box of Ly by Lx. */
+typedef struct twiddle_bracket twiddle_bracket;
+enum { TWIDDLE_BRACKET_DEALIAS = 1, TWIDDLE_BRACKET_REAL = 2 };
+
+twiddle_status twiddle_bracket_create(twiddle_bracket** plan, twiddle_dtype dtype, int32_t rank,
+                                      const int64_t* shape, double ly, double lx, uint32_t flags,
+                                      const char* device);
+/* out = scale {phi, g}, or with `accumulate`, out += that. */
+twiddle_status twiddle_bracket_run(const twiddle_bracket* plan, const twiddle_array* phi,
+                                   const twiddle_array* g, const twiddle_array* out, double scale,
+                                   int32_t accumulate, const twiddle_run_options* options);
+/* out = -{field(g), g}. */
+twiddle_status twiddle_bracket_rhs(const twiddle_bracket* plan, const twiddle_array* g,
+                                   const twiddle_array* out, const twiddle_run_options* options);
+void twiddle_bracket_destroy(twiddle_bracket* plan);
+
+/* ---- out[r] = activation(tokens[r] weights[e] + bias[e]), for offsets[e] <= r < offsets[e + 1].
+ */
+typedef struct twiddle_grouped_gemm twiddle_grouped_gemm;
+
+/* `weights` is [E, K, N]. With `pack` as "f32", "f16", "bf16", "q8_0" or "q4_0", the plan keeps a
+ * packed copy. With NULL it refers to them, so they must outlive it. `activation` is NULL, "relu",
+ * "silu", "gelu" or "gelu_tanh". Here a `device` of NULL is wherever a call's arrays are. */
+twiddle_status twiddle_grouped_gemm_create(twiddle_grouped_gemm** plan,
+                                           const twiddle_array* weights, const char* pack,
+                                           const char* activation, const char* device);
+/* `tokens` is [T, K], `offsets` [E + 1], `bias` [E, N] or NULL, and `out` [T, N]. */
+twiddle_status twiddle_grouped_gemm_run(const twiddle_grouped_gemm* plan,
+                                        const twiddle_array* tokens, const twiddle_array* offsets,
+                                        const twiddle_array* bias, const twiddle_array* out,
+                                        const twiddle_run_options* options);
+void twiddle_grouped_gemm_destroy(twiddle_grouped_gemm* plan);
+
+/* NOLINTEND(modernize-use-using, readability-identifier-naming) */
+#ifdef __cplusplus
+}
+#endif
+#endif
