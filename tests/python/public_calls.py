@@ -1,0 +1,159 @@
+"""One good call of each public function and method, for tests that vary it.
+
+Run as a program, it gives each argument of each call every wrong value in turn, with little memory.
+"""
+
+import importlib
+import inspect
+import resource
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+import twiddle
+from twiddle import audio, distributed, fft, learned, moe, spectral
+
+
+def noise(*shape, dtype="f"):
+    values = np.random.default_rng(shape).uniform(-1, 1, (2, *shape))
+    return (values[0] + 1j * values[1] if dtype == "F" else values[0]).astype(dtype)
+
+
+def good_calls():
+    """Each is a function, and its positional arguments."""
+    clip, frames, state = noise(2, 1500), noise(5, 16), noise(2, 1, 6, 8, 3, dtype="F")
+    tokens, weights, ids, probs = (
+        noise(5, 32),
+        noise(2, 32, 32),
+        np.arange(10).reshape(5, 2) % 2,
+        noise(5, 2),
+    )
+    mel, plan, bracket = audio.LogMel(), fft.Plan((5, 16), "f"), spectral.Bracket(state.shape, "F")
+    model = learned.Model(16, 4, correction="affine")
+    compiled, blocks = model.compile(), np.zeros(34 * 32, np.uint8)
+    transforms = [x for x in fft.__all__ if x.rstrip("2n").endswith(("fft", "dct", "dst", "shift"))]
+    return {name: (getattr(fft, name), [noise(3, 6, 10)]) for name in transforms} | {
+        "fftfreq": (fft.fftfreq, [8]),
+        "rfftfreq": (fft.rfftfreq, [8]),
+        "next_fast_len": (fft.next_fast_len, [17]),
+        "Plan": (fft.Plan, [(5, 16), "f"]),
+        "Plan.forward": (plan.forward, [frames]),
+        "Plan.inverse": (plan.inverse, [noise(5, 9, dtype="F")]),
+        "Recipe": (lambda **fields: audio.LogMel(**fields)(clip), []),
+        "LogMel": (audio.LogMel, []),
+        "LogMel()": (mel.__call__, [clip]),
+        "LogMel.frames": (mel.frames, [400]),
+        "LogMel.normalize": (mel.normalize, [noise(80, 9)]),
+        "MelStream.push": (mel.stream().push, [clip[0]]),
+        "denoise": (audio.denoise, [clip, 8000]),
+        "stft": (audio.stft, [noise(2, 4000)]),
+        "istft": (audio.istft, [noise(2, 9, 7, dtype="F")]),
+        "welch": (audio.welch, [clip]),
+        "peaks": (audio.peaks, [clip]),
+        "audio.load": (lambda rate=None: audio.load("examples/speech.flac", rate), []),
+        "Bracket": (spectral.Bracket, [state.shape, "F"]),
+        "Bracket()": (bracket.__call__, [state[0, 0], state]),
+        "Bracket.field": (bracket.field, [state]),
+        "Bracket.rhs": (bracket.rhs, [state]),
+        "Bracket.max_gradient": (bracket.max_gradient, [state[0, 0]]),
+        "grouped_gemm": (moe.grouped_gemm, [tokens, weights, np.array([0, 2, 5])]),
+        "matmul": (moe.matmul, [tokens, weights[0]]),
+        "pack": (moe.pack, [weights]),
+        "pack_gguf": (moe.pack_gguf, [blocks, "q8_0", (32, 32)]),
+        "route": (moe.route, [tokens, 2]),
+        "permute": (moe.permute, [tokens, ids, 2]),
+        "unpermute": (moe.unpermute, [noise(10, 4), np.arange(10), probs]),
+        "Layer": (moe.Layer, [noise(2, 32, 64), weights]),
+        "Layer()": (moe.Layer(noise(2, 32, 64), weights).__call__, [tokens, ids, probs]),
+        "Model": (learned.Model, [16]),
+        "Model.spectrum": (model.spectrum, [frames]),
+        "Model.log_mel": (model.log_mel, [frames]),
+        "Model.loss": (model.loss, [frames]),
+        "Model.gradient": (model.gradient, [frames]),
+        "Model.train_step": (learned.Model(16, correction="affine").train_step, [frames, 0.1]),
+        "Model.fit_correction": (learned.Model(16, correction="affine").fit_correction, [frames]),
+        "Model.compile": (model.compile, []),
+        "Compiled.spectrum": (compiled.spectrum, [frames]),
+        "Compiled.log_mel": (compiled.log_mel, [frames]),
+        "fit": (learned.fit, [noise(8, 8, dtype="F")]),
+        "to_device": (twiddle.to_device, [frames, "cpu"]),
+        "synchronize": (twiddle.synchronize, ["cpu"]),
+        "batch_model": (distributed.batch_model, [(2, 2, 8, 8, 4), 2]),
+        "choose_split": (distributed.choose_split, [(2, 2, 8, 8, 4), 2]),
+        "gather_model": (distributed.gather_model, [(2, 2, 8, 8, 4), (4, 4), (4, 4)]),
+        "pencil_model": (distributed.pencil_model, [(2, 2, 8, 8, 4), (4, 4), (4, 4)]),
+        "compare": (distributed.compare, [frames, frames, 0, 0]),
+    }
+
+
+NUMBERS = [
+    -(2**63),
+    -1,
+    0,
+    1,
+    3,
+    2**31,
+    2**44,
+    2**63 - 1,
+    2**64,
+    0.5,
+    1e300,
+    np.nan,
+    np.inf,
+    1j,
+]
+OTHERS = [
+    None,
+    "",
+    "\0",
+    "\udcff",
+    b"x",
+    object(),
+    (),
+    (0,),
+    (-1, 2**40),
+    (2**62,) * 5,
+    [[1], [2, 3]],
+    {},
+]
+ARRAYS = [
+    np.float32(1),
+    np.zeros((0,), "f"),
+    np.zeros((3, 0, 5), "F"),
+    np.ones((1,) * 17, "f"),
+    np.full((5, 2), -(2**62)),
+    np.full((5, 16), np.nan, "f"),
+    np.array(["a"]),
+    np.array([None]),
+    np.broadcast_to(np.float32(1), (2**40, 16)),
+]
+
+
+def try_wrong_values(name, function, positional):
+    names = inspect.signature(audio.Recipe if name == "Recipe" else function).parameters
+    given = dict(zip(names, positional, strict=False))
+    function(**given)
+    for argument in names.keys() - {"tune", "overrides", "options", "xp"}:
+        for value in NUMBERS + OTHERS + ARRAYS:
+            print(
+                name,
+                argument,
+                type(value),
+                getattr(value, "shape", None) or ascii(value),
+                flush=True,
+            )
+            try:
+                function(**given | {argument: value})
+            except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError):
+                continue
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    importlib.import_module("scipy.signal")  # Its BLAS never gives up asking for memory.
+    most = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + (1 << 29)
+    resource.setrlimit(resource.RLIMIT_AS, (most, most))
+    for name in sys.argv[1:]:
+        try_wrong_values(name, *good_calls()[name])
