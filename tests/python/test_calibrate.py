@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import resource
 import signal
 import subprocess
 
@@ -106,13 +105,7 @@ def test_calibrations_at_once_lose_no_row(calibration):
 def test_a_write_that_is_cut_short_is_an_error_and_loses_nothing(calibration):
     save(calibration, [row("fft", "float32", "cpu", 1e6, 1)])
     before = calibration.read_bytes()
-    result = run(
-        COMMAND,
-        "calibrate",
-        "welch",
-        *BRIEF,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (900, 900)),
-    )
+    result = run("sh", "-c", 'ulimit -f 1; exec "$0" "$@"', COMMAND, "calibrate", "welch", *BRIEF)
     assert_refused(result, 1, "cannot write")
     assert calibration.read_bytes() == before
     assert {x.name for x in calibration.parent.iterdir()} == {
