@@ -33,6 +33,7 @@ add_library(twiddle STATIC
   core/check.cpp
   core/device.cpp
   core/file.cpp
+  core/forks.cpp
   core/layout.cpp
   core/memory.cpp
   core/parallel.cpp

@@ -26,7 +26,8 @@ struct GpuInfo {
   Device device;
   std::string name;
   std::string details;
-  bool is_software = false;  ///< Emulated on the CPU, as by Mesa's llvmpipe.
+  bool is_software = false;       ///< Emulated on the CPU, as by Mesa's llvmpipe.
+  bool has_tensor_cores = false;  ///< Ones that our products can use.
 };
 
 struct GpuSupport {

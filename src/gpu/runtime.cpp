@@ -1,10 +1,7 @@
 #include "gpu/runtime.h"
 
-#include <atomic>
 #include <map>
 #include <mutex>
-
-#include <pthread.h>
 
 #include "core/check.h"
 
@@ -12,7 +9,6 @@ namespace twiddle {
 namespace gpu {
 namespace {
 
-std::atomic<bool> forked{false};
 RuntimeFinder lender = nullptr;
 
 std::vector<GpuInfo> list_devices(DeviceKind kind) {
@@ -56,18 +52,6 @@ const Program& Runtime::compile_once(const std::string& key, FunctionRef<Kernel(
 }
 
 void borrow_runtimes(RuntimeFinder finder) { lender = finder; }
-
-void watch_for_forks() {
-  [[maybe_unused]] static const int watching =
-      pthread_atfork(nullptr, nullptr, [] { forked = true; });
-}
-
-bool is_forked() { return forked; }
-
-void require_not_forked() {
-  if (!forked) return;
-  fail(ErrorKind::unavailable, "this process was forked after it opened a GPU; spawn it instead");
-}
 
 Runtime& runtime_for(Device device) {
   return lender != nullptr ? lender(device) : own_runtime(device);

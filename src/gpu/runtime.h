@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/forks.h"
 #include "core/function_ref.h"
 #include "gpu/arguments.h"
 #include "gpu/kernel.h"
@@ -72,12 +73,6 @@ Runtime& runtime_for(Device device);
 /// one's devices. It passes that one's `runtime_for` here, before any other call.
 using RuntimeFinder = Runtime& (*)(Device);
 void borrow_runtimes(RuntimeFinder finder);
-
-/// Refuses a process that was forked after it opened a GPU: no driver survives that.
-void require_not_forked();
-bool is_forked();
-/// For whoever starts a driver.
-void watch_for_forks();
 
 /// What each back end provides. Listing throws `ErrorKind::unavailable` if it cannot be used.
 std::vector<GpuInfo> list_cuda_devices();

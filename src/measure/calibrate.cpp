@@ -110,11 +110,7 @@ void drop_those_that_gained_a_meter(std::vector<CalibrationRow>& rows) {
 }  // namespace
 
 std::vector<std::string> calibration_kernels() {
-  std::vector<std::string> names;
-  for (const Ladder& ladder : measure::kernel_ladders()) {
-    if (ladder.is_main) names.emplace_back(ladder.kernel);
-  }
-  return names;
+  return {measure::kLadderKernels.begin(), measure::kLadderKernels.end()};
 }
 
 std::vector<CalibrationRow> calibrate(const CalibrateOptions& options) {

@@ -60,11 +60,15 @@ void Calorimeter::tell_waiting() {
   waiting_();
 }
 
+/// Less those that the meter's lag still mixes with what came before.
+std::vector<Step> Calorimeter::steps_since(std::size_t channel, double start, double end) const {
+  return recorder_.steps(channel, start + recorder_.source(channel)->lag_seconds, end);
+}
+
 bool Calorimeter::has_enough_steps(double start) const {
   for (std::size_t channel = 0; channel < recorder_.size(); ++channel) {
     if (status(recorder_.device(channel)).refusal) continue;
-    const double first = start + recorder_.source(channel)->lag_seconds;
-    if (std::ssize(recorder_.steps(channel, first, clock_.now())) <= kWindows) return false;
+    if (std::ssize(steps_since(channel, start, clock_.now())) <= kWindows) return false;
   }
   return true;
 }
@@ -73,8 +77,7 @@ bool Calorimeter::has_enough_steps(double start) const {
 Power Calorimeter::power_since(std::size_t channel, double start, double end) {
   Power power{.status = recorder_.vouch(channel)};
   if (power.status.refusal) return power;
-  const std::vector<Step> steps =
-      recorder_.steps(channel, start + recorder_.source(channel)->lag_seconds, end);
+  const std::vector<Step> steps = steps_since(channel, start, end);
   const Index last = std::ssize(steps) - 1;
   if (last < kWindows) {
     power.status =
@@ -106,9 +109,8 @@ void Calorimeter::measure_idle(double seconds) {
     const double first = start + recorder_.source(channel)->lag_seconds;
     const auto is_short = [&] {
       const double now = clock_.now();
-      return now < start + seconds ||
-             (now < first + seconds + kMostExtraSeconds &&
-              std::ssize(recorder_.steps(channel, first, now)) <= kWindows);
+      return now < start + seconds || (now < first + seconds + kMostExtraSeconds &&
+                                       std::ssize(steps_since(channel, start, now)) <= kWindows);
     };
     for (; is_short(); tell_waiting()) clock_.sleep(std::min(seconds, 0.05));
   }

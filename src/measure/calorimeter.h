@@ -51,6 +51,7 @@ class Calorimeter {
  private:
   void tell_waiting();
   std::optional<std::size_t> channel_of(Device device) const;
+  std::vector<energy::Step> steps_since(std::size_t channel, double start, double end) const;
   bool has_enough_steps(double start) const;
   Power power_since(std::size_t channel, double start, double end);
   Energy judge(const Loop& loop, const std::vector<std::size_t>& channels) const;

@@ -1,6 +1,8 @@
 // The sizes that `calibrate` measures.
 #pragma once
 
+#include <array>
+
 #include "measure/case.h"
 
 namespace twiddle::measure {
@@ -15,6 +17,9 @@ struct Ladder {
   bool needs_tensor_cores = false;
 };
 
+/// Making the ladders plans kernels, so their names stand apart, for the command's start-up.
+inline constexpr std::array kLadderKernels = {"fft",     "mel", "stft",   "welch", "learned",
+                                              "bracket", "moe", "matmul", "layer"};
 std::vector<Ladder> kernel_ladders();
 
 /// Round trips to a GPU. A case's `bytes` is the sum of both ways.

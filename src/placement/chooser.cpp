@@ -7,8 +7,8 @@
 #include <fmt/ranges.h>
 
 #include "core/check.h"
+#include "core/forks.h"
 #include "core/thread_count.h"
-#include "gpu/runtime.h"
 #include "placement/estimate.h"
 
 namespace twiddle {
@@ -53,7 +53,7 @@ Bid bid_for(const Calibration& calibration, const Call& call, Objective objectiv
             const Bid* rival) {
   const std::string name = to_string(call.device);
   if (!call.device.is_cpu()) {
-    gpu::require_not_forked();
+    require_not_forked();
     const GpuInfo* const gpu = find_gpu(call.device);
     require(gpu != nullptr, "{} is unavailable", name);
     require(!gpu->is_software, "{} is software", name);
@@ -79,8 +79,6 @@ Bid bid_for(const Calibration& calibration, const Call& call, Objective objectiv
 
 void set_objective(Objective objective) { the_objective = objective; }
 Objective get_objective() { return the_objective; }
-
-bool Chooser::has_lost_gpus() { return gpu::is_forked(); }
 
 Chooser::Chooser() : calibration_(current_calibration()), objective_(get_objective()) {}
 

@@ -20,9 +20,6 @@ class Chooser {
   Placement choose(const Work& work, Device data, int threads,
                    FunctionRef<void(Device)> build) const;
 
-  /// As a forked child has. Choices from before then no longer hold.
-  static bool has_lost_gpus();
-
  private:
   std::shared_ptr<const Calibration> calibration_;
   Objective objective_;

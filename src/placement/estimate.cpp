@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gpu/runtime.h"
-#include "simd/isa.h"
-
 namespace twiddle {
 namespace {
 
@@ -88,11 +85,13 @@ std::optional<Estimate> estimate_alone(const Calibration& calibration, const Cal
 }  // namespace
 
 bool has_tensor_cores(Device device) {
-  return device.kind == DeviceKind::cuda && gpu::runtime_for(device).limits().has_tensor_cores;
+  const GpuInfo* const gpu = find_gpu(device);
+  return gpu != nullptr && gpu->has_tensor_cores;
 }
 
 std::string variant_of(const Work& work, Device device) {
-  if (device.is_cpu()) return std::string(simd::name_of(simd::active_isa()));
+  static const std::string isa = system_info().isa;
+  if (device.is_cpu()) return isa;
   if (device.kind == DeviceKind::webgpu) return "plain webgpu";
   return work.may_use_tensor_cores && has_tensor_cores(device) ? "tensor cores" : "plain cuda";
 }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/forks.h"
 #include "placement/calls.h"
 #include "placement/chooser.h"
 
@@ -63,7 +64,7 @@ class Placed {
     Work work;
     Device data;
     int threads;
-    bool has_lost_gpus = Chooser::has_lost_gpus();
+    bool has_lost_gpus = is_forked();
 
     friend bool operator==(const Question&, const Question&) = default;
   };

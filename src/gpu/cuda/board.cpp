@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/forks.h"
 #include "gpu/cuda/driver.h"
-#include "gpu/runtime.h"
 
 namespace twiddle::gpu::cuda {
 namespace {

@@ -16,6 +16,8 @@ namespace twiddle::gpu {
 namespace cuda {
 namespace {
 
+/// Older ones lack bfloat16 and cp.async.
+constexpr int kFirstWithTensorCores = 80;
 constexpr Index kPooledBytes = Index{512} << 20;
 constexpr Index kMostDiscardedBytes = Index{512} << 20;
 /// What the smallest allocation counts as, to bound their number.
@@ -156,7 +158,7 @@ class CudaRuntime final : public Runtime {
 
   Limits limits() const override {
     Limits limits = kCudaLimits;
-    limits.has_tensor_cores = architecture_ >= 80;  // Older ones lack bfloat16 and cp.async.
+    limits.has_tensor_cores = architecture_ >= kFirstWithTensorCores;
     return limits;
   }
 
@@ -278,10 +280,11 @@ std::vector<GpuInfo> list_cuda_devices() {
     const int device = cuda::device_at(driver, index);
     std::array<char, 256> name{};
     driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "name the device");
-    devices.push_back(
-        {.device = Device::cuda(index),
-         .name = name.data(),
-         .details = fmt::format("sm_{}, NVRTC {}", cuda::architecture_of(driver, device), nvrtc)});
+    const int architecture = cuda::architecture_of(driver, device);
+    devices.push_back({.device = Device::cuda(index),
+                       .name = name.data(),
+                       .details = fmt::format("sm_{}, NVRTC {}", architecture, nvrtc),
+                       .has_tensor_cores = architecture >= cuda::kFirstWithTensorCores});
   }
   return devices;
 }
