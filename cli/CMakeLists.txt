@@ -7,6 +7,7 @@ set_target_properties(twiddle_cli PROPERTIES
 target_link_libraries(twiddle_cli PRIVATE
   twiddle twiddle_internal twiddle_io twiddle_measure twiddle_pictures twiddle_simulate
   CLI11::CLI11 nlohmann_json::nlohmann_json)
+twiddle_precompile(twiddle_cli <nlohmann/json.hpp>)
 if(SKBUILD)
   install(TARGETS twiddle_cli DESTINATION "${SKBUILD_SCRIPTS_DIR}")
 endif()

@@ -1,4 +1,5 @@
 #include "audio/denoiser.h"
+#include "audio/noise_survey.h"
 #include "commands.h"
 #include "core/check.h"
 #include "io/audio_writer.h"

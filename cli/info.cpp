@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include "commands.h"
 #include "console.h"
+#include "core/json.h"
 #include "energy/figure.h"
 #include "measure/energy_json.h"
 #include "placement/calibration_file.h"
@@ -13,8 +13,6 @@
 namespace twiddle::cli {
 
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json describe(const GpuSupport& support) {
   Json devices = Json::array();
@@ -68,7 +66,7 @@ int run_info(const InfoOptions& options) {
     facts["webgpu"] = describe(webgpu);
     facts["meters"] = measure::to_json(meters);
     facts["calibration"] = describe(*calibration);
-    print(facts.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+    print(dump(facts, 2) + "\n");
     return 0;
   }
   for (const auto& [name, value] : facts.items()) {

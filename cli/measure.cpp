@@ -10,6 +10,7 @@
 #include "commands.h"
 #include "console.h"
 #include "core/check.h"
+#include "core/json.h"
 #include "energy/figure.h"
 #include "measure/energy_json.h"
 
@@ -74,11 +75,10 @@ int run_measure(const MeasureOptions& options) {
   const int status = wait_for_exit();
   const energy::Measurement measured = meter.stop();
   if (options.json) {
-    nlohmann::ordered_json report = measure::to_json(measured);
+    Json report = measure::to_json(measured);
     report["exit_status"] = status;
     // The command may have left its last line open.
-    print(fmt::format("\n{}\n",
-                      report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)));
+    print(fmt::format("\n{}\n", dump(report)));
     return status;
   }
   tell(fmt::format("{:.3f} s; energy: {}", measured.seconds, to_string(measured.total)));

@@ -1,17 +1,15 @@
 #include "measure/scaling.h"
 
-#include <nlohmann/json.hpp>
-
 #include "commands.h"
 #include "console.h"
 #include "core/check.h"
+#include "core/json.h"
 #include "measure/model_json.h"
 #include "spectral/bracket_state.h"
 
 namespace twiddle::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using distributed::Split;
 
 /// Typical of a cluster's fabric.

@@ -1,11 +1,10 @@
 #include <cmath>
 #include <csignal>
 
-#include <nlohmann/json.hpp>
-
 #include "commands.h"
 #include "console.h"
 #include "core/check.h"
+#include "core/json.h"
 #include "io/heatmap.h"
 #include "outputs.h"
 #include "simulate/checkpoint.h"
@@ -13,7 +12,6 @@
 namespace twiddle::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using simulate::Simulation;
 
 constexpr double kDefaultReports = 20;

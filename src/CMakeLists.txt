@@ -1,6 +1,7 @@
 # The kernels.
 add_library(twiddle STATIC
   audio/cpu/clip.cpp
+  audio/cpu/frame_tables.cpp
   audio/cpu/long_stft.cpp
   audio/cpu/mel.cpp
   audio/cpu/overlap_add.cpp
@@ -20,10 +21,12 @@ add_library(twiddle STATIC
   audio/log_mel.cpp
   audio/mel_bank.cpp
   audio/mel_stream.cpp
+  audio/noise_survey.cpp
   audio/peaks.cpp
   audio/periodograms.cpp
   audio/presets.cpp
   audio/recipe.cpp
+  audio/spectrum_blocks.cpp
   audio/stft.cpp
   audio/welch.cpp
   audio/work.cpp
@@ -37,6 +40,7 @@ add_library(twiddle STATIC
   core/layout.cpp
   core/memory.cpp
   core/parallel.cpp
+  core/quotas.cpp
   core/scratch.cpp
   core/shape.cpp
   core/thread_count.cpp
@@ -101,6 +105,7 @@ add_library(twiddle STATIC
   learned/fit.cpp
   learned/gains.cpp
   learned/gpu/network.cpp
+  learned/hold_out.cpp
   learned/least_squares.cpp
   learned/model.cpp
   learned/program.cpp
@@ -109,6 +114,8 @@ add_library(twiddle STATIC
   moe/cpu/gemm.cpp
   moe/cpu/layer.cpp
   moe/cpu/packed.cpp
+  moe/cpu/route.cpp
+  moe/cpu/sorting.cpp
   moe/format.cpp
   moe/gemm.cpp
   moe/gguf.cpp
@@ -170,6 +177,7 @@ twiddle_kernel_sources(twiddle
 # The scheduling that helps butterflies makes these tiles spill.
 set_property(SOURCE moe/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS
   $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+twiddle_precompile(twiddle)
 add_library(twiddle::twiddle ALIAS twiddle)
 target_compile_features(twiddle PUBLIC cxx_std_20)
 target_include_directories(twiddle PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
@@ -230,6 +238,7 @@ add_library(twiddle_measure STATIC EXCLUDE_FROM_ALL
   measure/table.cpp
   measure/timing.cpp)
 twiddle_kernel_sources(twiddle_measure measure/cpu/probes.cpp)
+twiddle_precompile(twiddle_measure)
 twiddle_embed(twiddle_measure measure/page.html)
 target_link_libraries(twiddle_measure PUBLIC twiddle PRIVATE twiddle_internal nlohmann_json::nlohmann_json)
 add_library(twiddle::measure ALIAS twiddle_measure)
@@ -238,14 +247,13 @@ add_library(twiddle::measure ALIAS twiddle_measure)
 if(TWIDDLE_CLI)
   add_library(twiddle_pictures STATIC io/axes.cpp io/canvas.cpp io/heatmap.cpp io/line_plot.cpp)
   target_link_libraries(twiddle_pictures PRIVATE twiddle twiddle_internal stb::stb)
-
-  add_library(twiddle_simulate STATIC
-    io/npy_record.cpp
-    simulate/advection.cpp
-    simulate/checkpoint.cpp
-    simulate/hasegawa_wakatani.cpp
-    simulate/plane.cpp
-    simulate/settings.cpp
-    simulate/simulation.cpp)
-  target_link_libraries(twiddle_simulate PRIVATE twiddle_io twiddle_internal nlohmann_json::nlohmann_json)
 endif()
+add_library(twiddle_simulate STATIC EXCLUDE_FROM_ALL
+  io/npy_record.cpp
+  simulate/advection.cpp
+  simulate/checkpoint.cpp
+  simulate/hasegawa_wakatani.cpp
+  simulate/plane.cpp
+  simulate/settings.cpp
+  simulate/simulation.cpp)
+target_link_libraries(twiddle_simulate PRIVATE twiddle_io twiddle_internal nlohmann_json::nlohmann_json)

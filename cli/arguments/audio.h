@@ -88,8 +88,7 @@ inline CLI::App* add_learn(CLI::App& app, LearnOptions& options) {
   learn.add_option("--html", options.html, "Plot every candidate's error against its time")
       ->type_name("FILE");
   learn.add_flag("--json", options.json, "Print JSON");
-  learn.add_option("--threads", distill.threads, "The most CPU threads to use")
-      ->transform(between(1, kMaxThreads));
+  add_threads(learn, distill.threads);
   learn.footer(
       "Example:\n  twiddle learn talks/*.wav --n-fft 512 --max-error 0.1 -o talks.safetensors");
   learn.callback([&] {

@@ -54,8 +54,7 @@ inline CLI::App* add_simulate(CLI::App& app, SimulateOptions& options) {
       ->check(positive());
   run.add_option("--png", options.png, "Draw the field at the end")->type_name("FILE");
   run.add_flag("--json", options.json, "Print JSON");
-  run.add_option("--threads", options.threads, "The most CPU threads to use")
-      ->transform(between(1, kMaxThreads));
+  add_threads(run, options.threads);
   run.footer(
       "Example:\n  twiddle simulate --model hasegawa-wakatani --size 128 --nu 1e-4 --until 150 "
       "--png n.png");

@@ -53,8 +53,7 @@ inline CLI::App* add_calibrate(CLI::App& app, CalibrateCommand& options) {
       ->check(positive());
   calibrate.add_flag("--energy", settings.requires_energy,
                      "Fail and save nothing unless every row has its energy");
-  calibrate.add_option("--threads", settings.threads, "CPU threads (default: the usual count)")
-      ->transform(between(1, kMaxThreads));
+  add_threads(calibrate, settings.threads);
   calibrate.add_flag("--json", options.json, "Print JSON");
   calibrate.footer("Example:\n  twiddle calibrate matmul --devices cpu,cuda --energy");
   return &calibrate;

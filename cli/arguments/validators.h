@@ -62,11 +62,15 @@ CLI::Option* add_list(CLI::App& app, const char* name, std::vector<T>& list, con
       ->type_name("N,...");
 }
 
+inline void add_threads(CLI::App& app, int& threads) {
+  app.add_option("--threads", threads, "The most CPU threads to use")
+      ->transform(between(1, kMaxThreads));
+}
+
 inline void add_placement(CLI::App& app, std::string& device, int& threads) {
   app.add_option("--device", device, "cpu, cuda[:n], webgpu[:n], auto, or a list: cuda,cpu")
       ->check(accepted_by([](const std::string& text) { return DevicePreference(text); }));
-  app.add_option("--threads", threads, "The most CPU threads to use")
-      ->transform(between(1, kMaxThreads));
+  add_threads(app, threads);
 }
 
 inline CLI::Option* add_devices(CLI::App& app, std::vector<Device>& devices, const char* help) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,8 +23,10 @@ struct Audio {
 };
 
 /// Reads whatever libsndfile reads, from a file or a pipe ("-" is standard input), and averages
-/// the channels. With a `sample_rate`, resamples to it at soxr's high quality.
-Audio load_audio(const std::filesystem::path& path, std::optional<Index> sample_rate = {});
+/// the channels. With a `sample_rate`, resamples to it at soxr's high quality. `progress` counts
+/// thousandths of the file, and may throw to stop.
+Audio load_audio(const std::filesystem::path& path, std::optional<Index> sample_rate = {},
+                 const std::function<void(Index done, Index total)>& progress = {});
 
 /// The same samples a block at a time, for a recording of any length.
 class AudioStream {

@@ -13,6 +13,7 @@ twiddle_python_module(_core
   arrays.cpp audio.cpp cost_models.cpp energy.cpp fft.cpp gpu.cpp learned.cpp measure.cpp
   module.cpp moe.cpp signal.cpp spectral.cpp)
 target_link_libraries(_core PRIVATE twiddle_io twiddle_measure nlohmann_json::nlohmann_json)
+twiddle_precompile(_core)
 
 if(TARGET twiddle_mpi)
   twiddle_python_module(_mpi mpi.cpp)

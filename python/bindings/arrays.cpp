@@ -89,11 +89,9 @@ void bind_arrays(nb::module_& module) {
 
   nb::class_<Tensor>(module, "Tensor")
       .def(nb::init<nb::ndarray<nb::ro>>(), nb::arg().noconvert())
-      .def_prop_ro("shape",
-                   [](const Tensor& self) {
-                     return nb::tuple(nb::cast(std::vector(self.view.layout.shape().begin(),
-                                                           self.view.layout.shape().end())));
-                   })
+      .def_prop_ro(
+          "shape",
+          [](const Tensor& self) { return nb::tuple(nb::cast(list_of(self.view.layout.shape()))); })
       .def_prop_ro("element",
                    [](const Tensor& self) {
                      return nb::make_tuple(self.owner.dtype().code, self.owner.dtype().bits);

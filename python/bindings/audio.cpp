@@ -111,11 +111,7 @@ Recipe from_dict(const nb::dict& fields) {
 }
 
 nb::tuple load_audio(const std::filesystem::path& path, std::optional<Index> rate) {
-  io::Audio audio;
-  {
-    const nb::gil_scoped_release unlocked;
-    audio = io::load_audio(path, rate);
-  }
+  io::Audio audio = unlocked([&] { return io::load_audio(path, rate, allow_interrupt); });
   const std::span<float> samples(audio.samples);
   return nb::make_tuple(to_numpy(samples, keep(std::move(audio.samples))), audio.sample_rate,
                         audio.warnings);
@@ -144,11 +140,7 @@ void normalize(const LogMel& mel, int threads, const Tensor& frames, const Tenso
 
 /// Runs one step of a stream, and copies its frames to a new array.
 nb::ndarray<nb::numpy, float> frames_from(FunctionRef<View<const float>()> step) {
-  Array<float> frames;
-  {
-    const nb::gil_scoped_release unlocked;
-    frames = to_device(step(), Device::cpu());
-  }
+  Array<float> frames = unlocked([&] { return to_device(step(), Device::cpu()); });
   const auto extent = [&](int axis) { return static_cast<std::size_t>(frames.shape()[axis]); };
   return {frames.data(), {extent(0), extent(1)}, keep(frames)};
 }

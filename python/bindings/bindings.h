@@ -1,6 +1,8 @@
 // The private extension `twiddle._core`. python/twiddle holds the API, and `_core.pyi` the types.
 #pragma once
 
+#include <vector>
+
 #include <nanobind/nanobind.h>
 
 #include "twiddle/device.h"
@@ -11,6 +13,14 @@ namespace twiddle::python {
 namespace nb = nanobind;
 
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+template <class Work>
+auto unlocked(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+inline std::vector<Index> list_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
 /// As a long call's progress, it lets Ctrl-C through.
 inline void allow_interrupt(Index /*done*/, Index /*total*/) {

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "core/json.h"
 #include "measure/energy_json.h"
 #include "placement/calibration_file.h"
 #include "twiddle/error.h"
@@ -17,12 +18,7 @@ namespace {
 
 using energy::Ledger;
 using energy::Meter;
-using Json = nlohmann::ordered_json;
 using Names = const std::vector<std::string>&;
-
-std::string dump(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
 
 std::vector<Device> devices_of(Names names) {
   std::vector<Device> devices;

@@ -77,9 +77,7 @@ void bind_fft(nb::module_& module) {
       .def_prop_ro("table_bytes",
                    [](const PlanState& self) { return self.placed.backend().table_bytes(); })
       .def_prop_ro("spectrum_shape",
-                   [](const PlanState& self) {
-                     return std::vector(self.spectrum_shape.begin(), self.spectrum_shape.end());
-                   })
+                   [](const PlanState& self) { return list_of(self.spectrum_shape); })
       .def_prop_ro("device", [](const PlanState& self) { return to_string(self.placed.device()); })
       .def_prop_ro("placement",
                    [](const PlanState& self) { return self.placed.placement().reason; })

@@ -11,11 +11,11 @@
 namespace twiddle::python {
 
 void bind_gpu(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
   module.attr("_runtime_finder") = nb::capsule(reinterpret_cast<void*>(&gpu::runtime_for));
   module.def("add_package_folder", gpu::add_package_folder);
   module.def(
-      "synchronize", [](std::string_view device) { synchronize(Device::parse(device)); }, unlocked);
+      "synchronize", [](std::string_view device) { synchronize(Device::parse(device)); },
+      Unlocked());
   module.def(
       "gpu_names",
       [] {
@@ -26,7 +26,7 @@ void bind_gpu(nb::module_& module) {
         }
         return names;
       },
-      unlocked);
+      Unlocked());
 
   nb::class_<gpu::Event>(module, "Event")
       .def_static("record",

@@ -34,7 +34,7 @@ nb::object flat(std::vector<T> values) {
 nb::dict arrays_of(const Model& model) {
   nb::dict arrays;
   for_each_array(model, [&](const char* name, const Shape& shape, const auto& values) {
-    arrays[name] = flat(values).attr("reshape")(std::vector(shape.begin(), shape.end()));
+    arrays[name] = flat(values).attr("reshape")(list_of(shape));
   });
   return arrays;
 }
@@ -50,11 +50,8 @@ void assign(Model& model, const nb::dict& arrays) {
 }
 
 nb::dict gradient(const Model& model, const Tensor& frames, int target, int threads) {
-  learned::Gradient found;
-  {
-    const nb::gil_scoped_release unlocked;
-    found = learned::gradient(model, floats(frames), Target{target}, threads);
-  }
+  learned::Gradient found =
+      unlocked([&] { return learned::gradient(model, floats(frames), Target{target}, threads); });
   nb::dict arrays;
   arrays["twiddles"] = flat(std::move(found.twiddles));
   arrays["mask"] = flat(std::move(found.mask));
@@ -173,7 +170,8 @@ void bind_learned(nb::module_& module) {
   module.def(
       "fit",
       [](const Tensor& matrix) {
-        learned::Fit found = learned::fit(typed<const std::complex<float>>(matrix.view));
+        learned::Fit found =
+            learned::fit(typed<const std::complex<float>>(matrix.view), allow_interrupt);
         return std::pair(std::move(found.model), found.error);
       },
       Unlocked());

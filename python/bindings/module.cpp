@@ -27,6 +27,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
                                     ? nb::make_tuple(error.system_code(), error.what())
                                     : nb::make_tuple(error.what());
     PyErr_SetObject(exception_for(error.kind()), arguments.ptr());
+  } catch (const std::bad_alloc&) {
+    PyErr_SetString(PyExc_MemoryError, "twiddle ran out of memory");
   }
 }
 

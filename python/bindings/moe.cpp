@@ -43,12 +43,6 @@ nb::ndarray<nb::numpy, T> flat(const Array<T>& array) {
   return to_numpy(std::span(array.data(), array.size()), keep(array.buffer()));
 }
 
-template <class Work>
-auto unlocked(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
-
 void bind_packed(nb::module_& module) {
   nb::class_<Packed>(module, "Packed")
       .def(
@@ -75,9 +69,7 @@ void bind_packed(nb::module_& module) {
            })
       .def("dequantize",
            [](const Packed& self) { return flat(unlocked([&] { return self.dequantize(); })); })
-      .def_prop_ro(
-          "shape",
-          [](const Packed& self) { return std::vector(self.shape().begin(), self.shape().end()); })
+      .def_prop_ro("shape", [](const Packed& self) { return list_of(self.shape()); })
       .def_prop_ro("format", [](const Packed& self) { return to_string(self.format()); })
       .def_prop_ro("nbytes", [](const Packed& self) { return self.buffer().bytes(); });
 }

@@ -147,14 +147,12 @@ std::vector<std::pair<double, double>> peaks(const Tensor& frequencies, const Te
 /// The result is flat.
 nb::ndarray<nb::numpy, float> denoise(const Tensor& samples, double fs, const Tensor* noise,
                                       int threads, const Transform& transform) {
-  Array<float> clean;
-  {
-    const nb::gil_scoped_release unlocked;
-    clean = audio::denoise(
+  Array<float> clean = unlocked([&] {
+    return audio::denoise(
         typed<const float>(samples.view), fs,
         noise != nullptr ? std::optional(typed<const float>(noise->view)) : std::nullopt, threads,
         transform_of(transform));
-  }
+  });
   return to_numpy(std::span(clean.data(), clean.size()), keep(clean));
 }
 

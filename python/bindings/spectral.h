@@ -11,12 +11,9 @@
 
 namespace twiddle::python {
 
-inline std::vector<Index> list_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
-
 /// For a State with the methods of `BracketState`, which `local(state)` gives.
 template <class State, class Local>
 void bind_bracket_calls(nb::class_<State>& plan, Local local) {
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   plan.def(
           "bracket",
           [](State& self, const Tensor& phi, const Tensor& g, const Tensor& out, double scale,

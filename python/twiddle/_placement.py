@@ -31,10 +31,10 @@ def is_automatic(preference: str) -> bool:
     return preference.strip() == "auto"
 
 
-def checked(preference: str, depth: int) -> str:
-    """Warns the caller `depth` calls above if this is "auto" and the calibration is damaged."""
+def checked(preference: str) -> str:
+    """Warns the caller if this is "auto" and the calibration is damaged."""
     if is_automatic(preference):
-        warn_caller(filter(None, [_core.calibration_fault()]), depth + 1)
+        warn_caller(filter(None, [_core.calibration_fault()]))
     return preference
 
 

@@ -29,7 +29,7 @@ class PlanBase:
         self._is_untuned = flag("tune", tune)
         self._preference = device_name(("auto" if tune else "cpu") if device is None else device)
         if not tune:
-            _placement.checked(self._preference, depth=2)
+            _placement.checked(self._preference)
 
     def _build(self, device: str) -> _Native:
         raise NotImplementedError

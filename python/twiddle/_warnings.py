@@ -1,12 +1,19 @@
+import inspect
+import traceback
 import warnings
 from collections.abc import Iterable
+from itertools import takewhile
 
 
 class TwiddleWarning(UserWarning):
     """The call went through, but its input is suspect: a file cut short, an empty mel filter."""
 
 
-def warn_caller(messages: Iterable[str], depth: int = 1) -> None:
-    """Warns at the line that called the public function, which is `depth` calls above this."""
+def warn_caller(messages: Iterable[str]) -> None:
+    """Warns at the line that called into this package."""
     for message in messages:
-        warnings.warn(message, TwiddleWarning, stacklevel=2 + depth)
+        frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        ours = takewhile(
+            lambda frame: frame.f_globals.get("__name__", "").split(".")[0] == "twiddle", frames
+        )
+        warnings.warn(message, TwiddleWarning, stacklevel=1 + len(list(ours)))

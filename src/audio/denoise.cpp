@@ -2,6 +2,7 @@
 
 #include "audio/denoiser.h"
 #include "audio/framing.h"
+#include "audio/noise_survey.h"
 #include "core/batch.h"
 #include "core/check.h"
 #include "core/parallel.h"
@@ -13,8 +14,7 @@ namespace {
 
 /// Passes on the samples of one clip of a batch, as dense chunks.
 void for_each_chunk(const View<const float>& clips, Index clip, Denoiser::Sink take) {
-  Batch batch;
-  for (int axis = 0; axis + 1 < clips.rank(); ++axis) batch.add_axis(clips, clips, axis);
+  const Batch batch(clips, clips, clips.rank() - 1);
   const float* const samples = clips.data() + batch.offsets(clip).in;
   const Index length = clips.shape().back();
   std::array<float, 4096> chunk;

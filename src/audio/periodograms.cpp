@@ -86,8 +86,7 @@ void average_periodograms(const StftBackend<T>& stft, const FrameRule& rule, Ave
   const Array<T> history({is_median ? bins : 0, frames});
   std::vector<double> sums(bins);
   Block<T> block(rule, block_frames, parts == 2);
-  Batch clips;
-  for (int axis = 0; axis + 1 < result.rank(); ++axis) clips.add_axis(samples.layout, result, axis);
+  const Batch clips(samples.layout, result, result.rank() - 1);
   for (Index clip = 0; clip < clips.items(); ++clip) {
     const Batch::Offsets at = clips.offsets(clip);
     std::ranges::fill(sums, 0);

@@ -7,21 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "audio/cpu/stand_in.h"
 #include "fft/gpu/group_transform.h"
 
 namespace twiddle::audio {
-
-/// For the instruction set that was active when it was made, with one frame in each lane.
-class CpuStandIn {
- public:
-  virtual ~CpuStandIn() = default;
-
-  virtual Index scratch_floats() const = 0;
-  /// Takes a pack for each sample, and returns a slot for each bin, in order, within `scratch`.
-  /// Meanwhile, `upcoming` may come into the cache.
-  virtual const float* run(const float* samples, float* scratch,
-                           std::span<const float> upcoming) const = 0;
-};
 
 /// From `n_fft` real samples, a power of two, to the first `bins` complex bins.
 class StandIn {

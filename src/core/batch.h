@@ -21,6 +21,12 @@ class Batch {
     Index out = 0;
   };
 
+  Batch() = default;
+  /// The first `axes` axes.
+  Batch(const Layout& in, const Layout& out, int axes) {
+    for (int axis = 0; axis < axes; ++axis) add_axis(in, out, axis);
+  }
+
   /// Adds an axis inside those added so far.
   void add_axis(const Layout& in, const Layout& out, int axis) {
     const Axis inner{in.shape()[axis], in.strides()[axis], out.strides()[axis]};

@@ -3,12 +3,27 @@
 #include <system_error>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace twiddle {
 
 void require_in_range(std::string_view name, Index value, Index lowest, Index highest) {
   require(value >= lowest && value <= highest, "{} is {}; expected {} to {}", name, value, lowest,
           highest);
+}
+
+void require_format_version(Index version, Index newest) {
+  require(version >= 1, "it has format_version {}; expected at least 1", version);
+  require(version <= newest,
+          "it has format_version {}, which needs a newer twiddle; this one reads up to {}", version,
+          newest);
+}
+
+int choose(std::string_view what, std::string_view name, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end())
+    reject("{} is {}; expected one of: {}", what, quote(name), fmt::join(names, ", "));
+  return static_cast<int>(found - names.begin());
 }
 
 void fail_io(int code, std::string_view action, const std::filesystem::path& path) {

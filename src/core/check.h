@@ -31,6 +31,12 @@ void require(bool condition, fmt::format_string<Args...> message, Args&&... args
 
 void require_in_range(std::string_view name, Index value, Index lowest, Index highest);
 
+/// Refuses a file of one of our own formats unless its version is from 1 to `newest`.
+void require_format_version(Index version, Index newest);
+
+/// The place of `name` among `names`. `what` is the argument.
+int choose(std::string_view what, std::string_view name, std::span<const std::string_view> names);
+
 /// Throws `ErrorKind::io` for errno `code`: `cannot <action> "<path>": <reason>`.
 [[noreturn]] void fail_io(int code, std::string_view action, const std::filesystem::path& path);
 

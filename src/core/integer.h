@@ -4,7 +4,7 @@
 
 namespace twiddle {
 
-/// For a >= 0 and b > 0, like the two below.
+/// For a >= 0 and b > 0, as is the next.
 constexpr Index ceil_div(Index a, Index b) { return a / b + (a % b != 0 ? 1 : 0); }
 constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
 

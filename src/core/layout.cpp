@@ -38,9 +38,9 @@ Layout::Layout(const Shape& shape, const Strides& strides)
   offset_range(*this);
 }
 
-OffsetRange offset_range(const Layout& layout) {
+Range offset_range(const Layout& layout) {
   if (layout.is_dense()) return {.begin = 0, .end = layout.size()};
-  OffsetRange range{.begin = 0, .end = 1};
+  Range range{.begin = 0, .end = 1};
   for (int axis = 0; axis < layout.rank(); ++axis) {
     const Index reach = checked_product(layout.shape()[axis] - 1, layout.strides()[axis]);
     Index& side = reach < 0 ? range.begin : range.end;
@@ -68,7 +68,7 @@ UntypedView slice(const UntypedView& view, int axis, Range part) {
 
 bool may_overlap(const UntypedView& a, const UntypedView& b) {
   const auto addresses = [](const UntypedView& view) {
-    const OffsetRange range = offset_range(view.layout);
+    const Range range = offset_range(view.layout);
     const auto origin = reinterpret_cast<std::uintptr_t>(view.data);
     return std::pair(origin + range.begin * view.element_bytes,
                      origin + range.end * view.element_bytes);

@@ -9,11 +9,7 @@
 namespace twiddle {
 
 /// The lowest offset of any element, and one past the highest. Both are 0 for an empty layout.
-struct OffsetRange {
-  Index begin = 0;
-  Index end = 0;
-};
-OffsetRange offset_range(const Layout& layout);
+Range offset_range(const Layout& layout);
 
 /// The layout of one item, whose axes are those from `first_axis` on.
 Layout trailing(const Layout& layout, int first_axis);
@@ -23,6 +19,11 @@ UntypedView slice(const UntypedView& view, int axis, Range part);
 
 /// The same elements, with `axis` moved to the end.
 UntypedView with_axis_last(const UntypedView& view, int axis);
+
+/// The same shape and element size, dense in other memory.
+inline UntypedView dense_like(const UntypedView& view, std::byte* memory, Device device) {
+  return {memory, Layout(view.layout.shape()), view.element_bytes, device};
+}
 
 /// Refuses an output whose shape is not `expected`, or whose elements may share an address.
 void require_output_layout(std::string_view name, const Layout& layout, const Shape& expected);

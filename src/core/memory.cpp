@@ -7,6 +7,7 @@
 
 #include "core/batch.h"
 #include "core/check.h"
+#include "core/quotas.h"
 
 namespace twiddle {
 namespace {
@@ -14,9 +15,7 @@ namespace {
 /// Calls `body(source, target, bytes)` for runs that are contiguous on both sides.
 template <class Body>
 void for_each_run(const UntypedView& from, const UntypedView& to, const Body& body) {
-  Batch batch;
-  for (int axis = 0; axis < from.layout.rank(); ++axis)
-    batch.add_axis(from.layout, to.layout, axis);
+  Batch batch(from.layout, to.layout, from.layout.rank());
   const Batch::Axis last = batch.innermost();
   const bool ends_dense = last.in_stride == 1 && last.out_stride == 1;
   const Batch::Axis run = ends_dense ? batch.take_innermost_axis() : batch.take_longest_axis();
@@ -43,6 +42,7 @@ void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_
 }
 
 std::shared_ptr<std::byte> allocate_host(Index bytes) {
+  require_memory(bytes, "an array");
   // Aligned by hand: glibc reuses a freed block for malloc, but often maps fresh pages for
   // memalign, and faulting them in costs as much as a kernel.
   std::size_t room = static_cast<std::size_t>(bytes) + kAlignment;

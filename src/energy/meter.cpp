@@ -12,13 +12,7 @@ constexpr double kStepPollSeconds = 0.002;
 constexpr double kMostStepsToWait = 3;
 
 std::vector<Channel> open_channels(const std::vector<Device>& devices, Clock& clock) {
-  if (devices.empty()) return open_all_channels(clock);
-  std::vector<Channel> channels;
-  for (const Device device : devices) {
-    if (std::ranges::count(channels, device, &Channel::device) == 0)
-      channels.push_back(Channel::open(device, clock));
-  }
-  return channels;
+  return devices.empty() ? open_all_channels(clock) : with_channels({}, devices, clock);
 }
 
 bool is_off_limits(const Figure& figure) { return figure.refusal == Refusal::permission_denied; }

@@ -32,6 +32,15 @@ std::vector<Channel> open_all_channels(Clock& clock) {
   return channels;
 }
 
+std::vector<Channel> with_channels(std::vector<Channel> channels,
+                                   const std::vector<Device>& devices, Clock& clock) {
+  for (const Device device : devices) {
+    if (std::ranges::count(channels, device, &Channel::device) == 0)
+      channels.push_back(Channel::open(device, clock));
+  }
+  return channels;
+}
+
 Recorder::Recorder(std::vector<Channel> channels, Clock& clock, double period, bool keeps_steps)
     : clock_(clock),
       keeps_steps_(keeps_steps),

@@ -22,6 +22,10 @@ struct Channel {
 /// The CPU's and each CUDA device's. Without NVML, the first of those stands for them all.
 std::vector<Channel> open_all_channels(Clock& clock);
 
+/// `channels`, and then those of any of `devices` that it lacks.
+std::vector<Channel> with_channels(std::vector<Channel> channels,
+                                   const std::vector<Device>& devices, Clock& clock);
+
 /// When a total was first seen to have this value.
 struct Step {
   double seconds;

@@ -47,7 +47,7 @@ class Box {
   struct Operand {
     const std::byte* origin;
     Index element_bytes;
-    OffsetRange item;
+    Range item;
   };
   /// Into parts that are `step` long on one axis.
   struct Cut {

@@ -77,8 +77,9 @@ Value<kType> add_scalar(std::string name) {
 
 }  // namespace
 
-Kernel record(std::string name, int group_threads, FunctionRef<void()> body) {
+Kernel record(std::string name, int group_threads, FunctionRef<void()> body, bool is_double) {
   Kernel kernel;
+  kernel.is_double = is_double;
   kernel.name = std::move(name);
   kernel.group_threads = group_threads;
   recording = &kernel;

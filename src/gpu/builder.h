@@ -18,7 +18,8 @@
 namespace twiddle::gpu {
 
 /// Runs `body`, and returns what it did, less any expression that was repeated or went unused.
-Kernel record(std::string name, int group_threads, FunctionRef<void()> body);
+Kernel record(std::string name, int group_threads, FunctionRef<void()> body,
+              bool is_double = false);
 
 namespace detail {
 

@@ -52,9 +52,7 @@ bool store(const fs::path& file, std::string_view key, const std::string& value)
 
 std::optional<fs::path> cache_folder() {
   if (const auto folder = environment("TWIDDLE_CACHE_DIR")) return *folder;
-  if (const auto caches = environment("XDG_CACHE_HOME")) return fs::path(*caches) / "twiddle";
-  if (const auto home = environment("HOME")) return fs::path(*home) / ".cache/twiddle";
-  return std::nullopt;
+  return user_folder("XDG_CACHE_HOME", ".cache");
 }
 
 std::string cached(const std::optional<fs::path>& folder, std::string_view key,

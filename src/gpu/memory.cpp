@@ -9,10 +9,6 @@
 namespace twiddle {
 namespace {
 
-UntypedView dense_like(const UntypedView& view, const Buffer& memory) {
-  return {memory.data(), Layout(view.layout.shape()), view.element_bytes, memory.device()};
-}
-
 /// A host copy of everything from the lowest element of a GPU view to the highest.
 struct Mirror {
   Mirror(const UntypedView& original, Stream stream)
@@ -26,7 +22,7 @@ struct Mirror {
 
   std::span<std::byte> bytes() const { return {memory.data(), memory.data() + memory.bytes()}; }
 
-  OffsetRange range;
+  Range range;
   Buffer memory;
   std::byte* lowest;
   UntypedView view;
@@ -63,8 +59,8 @@ void copy_untyped(const UntypedView& from, const UntypedView& to, Stream stream)
     gpu::runtime_for(to.device).upload(mirror.lowest, mirror.bytes(), stream);
   } else if (!from.layout.is_dense()) {
     const Buffer packed(count, from.element_bytes, Device::cpu());
-    copy_on_host(from, dense_like(from, packed));
-    copy_untyped(dense_like(from, packed), to, stream);
+    copy_on_host(from, dense_like(from, packed.data(), packed.device()));
+    copy_untyped(dense_like(from, packed.data(), packed.device()), to, stream);
   } else {
     gpu::runtime_for(to.device).upload(to.data, {from.data, bytes}, stream);
   }

@@ -1,6 +1,7 @@
 #include "gpu/staging.h"
 
 #include "core/check.h"
+#include "core/layout.h"
 #include "core/scratch.h"
 
 namespace twiddle::gpu {
@@ -10,7 +11,7 @@ Staging::Staging(Device device, const RunOptions& options)
 
 UntypedView Staging::stand_in(const UntypedView& view) {
   std::byte* const memory = temporary(checked_product(view.layout.size(), view.element_bytes));
-  return {memory, Layout(view.layout.shape()), view.element_bytes, device_};
+  return dense_like(view, memory, device_);
 }
 
 UntypedView Staging::input(const UntypedView& view) {

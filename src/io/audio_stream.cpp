@@ -1,6 +1,8 @@
 #include <limits>
 
 #include "core/check.h"
+#include "core/memory.h"
+#include "core/quotas.h"
 #include "twiddle/io.h"
 
 #ifdef TWIDDLE_AUDIO_FILES
@@ -80,11 +82,17 @@ std::vector<std::string> AudioStream::warnings() const { return {}; }
 
 #endif
 
-Audio load_audio(const std::filesystem::path& path, std::optional<Index> sample_rate) {
+Audio load_audio(const std::filesystem::path& path, std::optional<Index> sample_rate,
+                 const std::function<void(Index, Index)>& progress) {
   AudioStream stream(path, sample_rate);
   Audio audio;
-  for (std::span<const float> block = stream.read(); !block.empty(); block = stream.read())
-    audio.samples.insert(audio.samples.end(), block.begin(), block.end());
+  std::vector<float>& samples = audio.samples;
+  for (std::span<const float> block = stream.read(); !block.empty(); block = stream.read()) {
+    if (samples.size() + block.size() > samples.capacity())
+      require_memory(2 * bytes_of(samples), "the recording");
+    samples.insert(samples.end(), block.begin(), block.end());
+    if (progress) progress(static_cast<Index>(1000 * stream.progress()), 1000);
+  }
   audio.sample_rate = stream.sample_rate();
   audio.warnings = stream.warnings();
   return audio;

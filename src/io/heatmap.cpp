@@ -60,7 +60,7 @@ std::pair<double, double> value_range(const View<const float>& values, bool is_s
   }
   if (low > high) return {0, 1};
   if (const double most = std::max(-low, high); is_signed && most > 0) return {-most, most};
-  return {low, low < high ? high : low + 1};
+  return {low, low < high ? high : low + std::max(1.0, std::abs(low))};
 }
 
 }  // namespace

@@ -47,11 +47,7 @@ Index integer_in(const Metadata& metadata, const char* key) {
 learned::ModelOptions options_in(const Metadata& metadata) {
   const std::string& format = text_in(metadata, "format");
   require(format == kFormat, "its format is {}; expected {}", quote(format), kFormat);
-  const Index version = integer_in(metadata, "format_version");
-  require(version <= kFormatVersion,
-          "its format_version is {}, which needs a newer twiddle; this one reads {}", version,
-          kFormatVersion);
-  require(version >= 1, "its format_version is {}; expected {}", version, kFormatVersion);
+  require_format_version(integer_in(metadata, "format_version"), kFormatVersion);
   return {.n_fft = integer_in(metadata, "n_fft"),
           .n_mels = integer_in(metadata, "n_mels"),
           .sample_rate = integer_in(metadata, "sample_rate"),

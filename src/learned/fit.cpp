@@ -92,7 +92,8 @@ class Fitter {
 
 }  // namespace
 
-Fit fit(const View<const std::complex<float>>& matrix) {
+Fit fit(const View<const std::complex<float>>& matrix,
+        const std::function<void(Index, Index)>& progress) {
   constexpr int kMostSweeps = 20;
   constexpr double kEnoughProgress = 0.99;
   require(matrix.rank() == 2 && matrix.shape()[0] == matrix.shape()[1] && matrix.device().is_cpu(),
@@ -110,6 +111,7 @@ Fit fit(const View<const std::complex<float>>& matrix) {
   fitter.read_off();
   double error = fitter.squared_error();
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
+    if (progress) progress(sweep, kMostSweeps);
     fitter.refine();
     const double before = std::exchange(error, fitter.squared_error());
     if (!(error < kEnoughProgress * before)) break;

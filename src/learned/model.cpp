@@ -41,10 +41,7 @@ std::string_view name_of(CorrectionKind kind) {
 }
 
 CorrectionKind parse_correction(std::string_view name) {
-  const auto* const found = std::ranges::find(kCorrectionNames, name);
-  require(found != kCorrectionNames.end(), "correction is {}; expected one of: {}", quote(name),
-          fmt::join(kCorrectionNames, ", "));
-  return static_cast<CorrectionKind>(found - kCorrectionNames.begin());
+  return static_cast<CorrectionKind>(choose("correction", name, kCorrectionNames));
 }
 
 std::vector<std::complex<double>> exact_twiddles(const Wiring& wiring) {

@@ -59,7 +59,7 @@ Program::Program(const Model& model, Path path, Index bins)
       wiring, gates, {is_read.begin(), is_read.end()},
       [&](Index b, Wiring::Joint joint, bool needs_p, bool needs_q) {
         butterflies.push_back(
-            {b, joint, static_cast<float>(gates[b]) * model.twiddles[b], needs_p, needs_q});
+            {joint, static_cast<float>(gates[b]) * model.twiddles[b], needs_p, needs_q});
       });
   std::ranges::reverse(butterflies);
   while (symmetric_stages < wiring.stages && keeps_symmetry(model, gates, symmetric_stages))

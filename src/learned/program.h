@@ -28,7 +28,6 @@ void for_each_live_butterfly(const Wiring& wiring, const std::vector<Gate>& gate
 struct Program {
   /// (u + wv, u - wv) at (p, q), of which at least one is used. A Reverse gate's sign is in w.
   struct Butterfly {
-    Index number;
     Wiring::Joint joint;
     std::complex<float> twiddle;
     bool needs_p;

@@ -26,12 +26,8 @@ Call observe(Device device, const std::function<void()>& call) {
 }
 
 std::vector<energy::Channel> open_channels_for(const std::vector<Device>& devices) {
-  std::vector<energy::Channel> channels = open_all_channels(energy::steady_clock());
-  for (const Device device : devices) {
-    if (std::ranges::count(channels, device, &energy::Channel::device) == 0)
-      channels.push_back(energy::Channel::open(device, energy::steady_clock()));
-  }
-  return channels;
+  energy::Clock& clock = energy::steady_clock();
+  return with_channels(open_all_channels(clock), devices, clock);
 }
 
 std::function<void(Index)> repeated(Device device, std::function<void()> call) {

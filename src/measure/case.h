@@ -101,8 +101,11 @@ void fill_random(std::span<T> values, Index seed) {
 }
 
 template <class T>
-void fill_random(const Array<std::complex<T>>& values, Index seed) {
-  fill_random(std::span(reinterpret_cast<T*>(values.data()), 2 * values.size()), seed);
+void fill_random(const Array<T>& values, Index seed) {
+  using Real = decltype(std::real(T()));
+  fill_random(
+      std::span(reinterpret_cast<Real*>(values.data()), values.size() * sizeof(T) / sizeof(Real)),
+      seed);
 }
 
 }  // namespace twiddle::measure

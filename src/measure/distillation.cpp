@@ -1,8 +1,8 @@
 #include "measure/distillation.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include "core/json.h"
 #include "learned/model.h"
 #include "measure/case.h"
 #include "measure/html.h"
@@ -15,7 +15,6 @@ namespace twiddle::measure {
 namespace {
 
 using Entry = DistillReport::Entry;
-using Json = nlohmann::ordered_json;
 
 constexpr Index kIters = 7;
 constexpr Index kTimedSamples = Index{1} << 17;
@@ -122,7 +121,7 @@ DistillReport time_candidates(const learned::Distillation& distillation,
   const learned::ModelOptions& sizes = distillation.candidates.at(0).model.options;
   const Index count = kTimedSamples / sizes.n_fft;
   const Array<float> frames({count, sizes.n_fft});
-  fill_random<float>({frames.data(), frames.data() + frames.size()}, 0);
+  fill_random(frames, 0);
   const Array<float> features({count, sizes.n_mels});
 
   Index turns = 0;
@@ -185,7 +184,7 @@ std::string to_json(const DistillReport& report) {
                       {"model_wins", report.model_wins()},
                       {"verdict", report.verdict()},
                       {"candidates", candidates}};
-  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump(whole, 2) + "\n";
 }
 
 std::string to_html(const DistillReport& report) {

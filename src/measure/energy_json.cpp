@@ -1,13 +1,13 @@
 #include "measure/energy_json.h"
 
+#include "core/json.h"
+
 namespace twiddle::measure {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 Json with_figure(Json object, const energy::Figure& figure) {
   const auto text = [](const std::string& words) { return words.empty() ? Json() : Json(words); };
-  object["joules"] = figure.joules ? Json(*figure.joules) : Json();
+  object["joules"] = or_null(figure.joules);
   object["grade"] = figure.grade ? Json(to_string(*figure.grade)) : Json();
   object["source"] = text(figure.source);
   object["scope"] = text(figure.scope);

@@ -40,8 +40,7 @@ Trial prepare(const Shape& shape, bool is_forward, Index seed, Device device) {
   const fft::Plan<T> plan(shape, {-1}, device);
   const double plan_ms = planning.ms();
   const Array<T> random(shape);
-  fill_random<Real>(
-      {reinterpret_cast<Real*>(random.data()), random.size() * sizeof(T) / sizeof(Real)}, seed);
+  fill_random(random, seed);
   const Array<T> signals = to_device(random, device);
   const Array<Bin> spectra = plan.forward(signals);
   // The side to be written starts as zeros, so that a kernel which writes nothing fails.

@@ -1,6 +1,5 @@
 // Compiled models, checked against their own plain loops in double.
 #include <algorithm>
-#include <cmath>
 
 #include "learned/program.h"
 #include "measure/case.h"
@@ -65,7 +64,7 @@ Trial prepare(const Job& job, Index batch, Index seed, Device device) {
   constexpr bool kIsMel = std::is_same_v<T, float>;
   const learned::ModelOptions& options = job.model.options;
   const Array<float> frames({batch, options.n_fft});
-  fill_random<float>({frames.data(), frames.data() + frames.size()}, seed);
+  fill_random(frames, seed);
   const Array<float> source = to_device(frames, device);
   const Array<T> out({batch, kIsMel ? options.n_mels : options.n_fft}, device);
   Trial trial;

@@ -1,6 +1,7 @@
 #include <cmath>
 
-#include "audio/mel_bank.h"
+#include "audio/recipe.h"
+#include "audio/work.h"
 #include "core/thread_count.h"
 #include "measure/case.h"
 #include "measure/reference.h"
@@ -10,16 +11,6 @@ namespace twiddle::measure {
 namespace {
 
 constexpr Index kClipSamples = 480000;
-
-/// The window, the usual 2.5 n log2 n for a real FFT, the power and the sparse mel bank.
-double flops_per_frame(const audio::Recipe& recipe) {
-  const auto n = static_cast<double>(recipe.n_fft);
-  double flops = n + 2.5 * n * std::log2(n) + 3 * (n / 2 + 1);
-  for (const audio::MelFilter& filter : audio::make_mel_bank(recipe)) {
-    flops += 2 * static_cast<double>(filter.weights.size());
-  }
-  return flops;
-}
 
 /// The largest absolute error in the batch's last clip, or NaN.
 double mel_error(const audio::Recipe& recipe, const View<float>& samples,
@@ -38,7 +29,7 @@ double mel_error(const audio::Recipe& recipe, const View<float>& samples,
 
 Trial prepare(const audio::Recipe& recipe, const Shape& shape, Index seed, Device device) {
   const Array<float> samples(shape);
-  fill_random<float>({samples.data(), samples.data() + samples.size()}, seed);
+  fill_random(samples, seed);
   const Stopwatch planning;
   const audio::LogMel mel(recipe, device);
   const double plan_ms = planning.ms();
@@ -65,10 +56,11 @@ Case mel_case(Index n_fft, const Shape& samples, Index seed) {
   row.batch = samples[0];
   row.shape = {samples[0], samples[1]};
   row.dtype = "float32";
-  const auto clips = static_cast<double>(samples[0]);
+  const Work work =
+      audio::mel_work(audio::make_frame_rule(recipe), {samples, frames}, recipe.n_mels);
   return {.row = row,
-          .flops = clips * static_cast<double>(frames) * flops_per_frame(recipe),
-          .bytes = clips * sizeof(float) * static_cast<double>(samples[1] + recipe.n_mels * frames),
+          .flops = work.flops,
+          .bytes = work.bytes,
           .most_error = 1e-4,
           .prepare = std::bind_front(prepare, recipe, samples, seed)};
 }

@@ -1,15 +1,11 @@
 #include "measure/model_json.h"
 
-#include <nlohmann/json.hpp>
+#include "core/json.h"
 
 namespace twiddle::measure {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 Json list_of(const Shape& shape) { return std::vector(shape.begin(), shape.end()); }
-
-Json or_null(std::optional<Index> value) { return value ? Json(*value) : Json(); }
 
 Json with_verdict(Json json, const distributed::Verdict& verdict) {
   json.update({{"blockers", verdict.blockers},

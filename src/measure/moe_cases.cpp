@@ -33,7 +33,7 @@ class Copies {
   Copies(const Shape& shape, Storage storage, Index seed)
       : pool_({shape[0] + shape[1], shape[2]}),
         values_(pool_.data(), shape, {shape[2], shape[2], 1}) {
-    fill_random<float>({pool_.data(), pool_.data() + pool_.size()}, seed);
+    fill_random(pool_, seed);
     for (float& value : std::span(pool_.data(), pool_.size()))
       value = static_cast<float>(BFloat16(value / 16));
     const Index count =
@@ -175,7 +175,7 @@ Trial prepare(const Problem& problem, const std::shared_ptr<Latest>& latest, Dev
   const std::shared_ptr<Copies> copies = latest->copies;
   const Array<float> tokens({problem.offsets.back(), problem.shape[1]});
   const Array<float> out({problem.offsets.back(), problem.shape[2]});
-  fill_random<float>({tokens.data(), tokens.data() + tokens.size()}, problem.seed + 1);
+  fill_random(tokens, problem.seed + 1);
   if (!device.is_cpu())
     return with_element(problem.storage.format, [&]<class T>(T) {
       return prepare_on_gpu<T>(problem, copies, tokens, device);

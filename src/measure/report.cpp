@@ -1,14 +1,11 @@
 #include "measure/report.h"
 
-#include <nlohmann/json.hpp>
-
 #include "core/check.h"
+#include "core/json.h"
 #include "twiddle/system.h"
 
 namespace twiddle::measure {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// Calls `visit(name, field)` for each field of a row, in the format's order.
 template <class AnyRow, class Visit>
@@ -38,7 +35,7 @@ Json write_field(const std::string& field) { return field; }
 
 template <class T>
 Json write_field(const std::optional<T>& field) {
-  return field ? Json(*field) : Json();
+  return or_null(field);
 }
 
 void read_field(const Json& object, const char* name, std::string& field) {
@@ -77,15 +74,12 @@ std::string to_json(const Report& report) {
                       {"seed", report.seed},
                       {"elapsed_ms", report.elapsed_ms},
                       {"rows", rows}};
-  return whole.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump(whole, 2) + "\n";
 }
 
 Report parse_report(std::string_view json, std::string_view source) try {
   const Json whole = Json::parse(json);
-  const auto format_version = whole.at("format_version").get<Index>();
-  require(format_version >= 1 && format_version <= kReportFormatVersion,
-          "{} has format_version {}; this twiddle reads up to {}", quote(source), format_version,
-          kReportFormatVersion);
+  require_format_version(whole.at("format_version").get<Index>(), kReportFormatVersion);
   Report report;
   whole.at("machine").get_to(report.machine);
   whole.at("versions").get_to(report.versions);
@@ -98,6 +92,8 @@ Report parse_report(std::string_view json, std::string_view source) try {
                    [&](const char* name, auto& field) { read_field(object, name, field); });
   }
   return report;
+} catch (const Error& error) {
+  reject("cannot read {}: {}", quote(source), error.what());
 } catch (const Json::exception& error) {
   reject("{} is not a benchmark report: {}", quote(source), quote(error.what()));
 }

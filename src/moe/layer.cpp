@@ -79,8 +79,8 @@ void Layer::run(const Floats& tokens, const Integers& ids, const Floats& probs,
 }
 
 Index Layer::workspace_bytes(const Shape& ids, int threads) const {
-  if (ids.rank() != 2 || ids.elements() < 0)
-    reject("ids has shape {}; expected 2 axes, [T, k]", to_string(ids));
+  if (ids.rank() != 2) reject("ids has shape {}; expected 2 axes, [T, k]", to_string(ids));
+  ids.elements();  // Refuses a negative extent.
   return state_->placed.backend().workspace_bytes(ids, threads);
 }
 

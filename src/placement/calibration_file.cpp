@@ -1,11 +1,9 @@
 #include "placement/calibration_file.h"
 
 #include <cerrno>
-#include <cmath>
 #include <mutex>
 
 #include <fcntl.h>
-#include <nlohmann/json.hpp>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -13,13 +11,13 @@
 #include "core/atomic_file.h"
 #include "core/check.h"
 #include "core/environment.h"
+#include "core/json.h"
 #include "twiddle/system.h"
 
 namespace twiddle {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
 
 constexpr Index kFormatVersion = 1;
 constexpr std::size_t kMostBytes = 64 << 20;
@@ -57,7 +55,7 @@ Json write_row(const CalibrationRow& row) {
   Json object;
   for_each_field(row, [&]<class T>(const char* name, const T& field) {
     if constexpr (kIsOptional<T>) {
-      object[name] = field ? Json(*field) : Json();
+      object[name] = or_null(field);
     } else {
       object[name] = field;
     }
@@ -113,11 +111,7 @@ Json parse(std::string_view text) try {
   });
   require(file.contains("format_version") && file["format_version"].is_number_integer(),
           "it has no format_version");
-  const auto version = file["format_version"].get<Index>();
-  require(version <= kFormatVersion,
-          "its format_version is {}, which needs a newer twiddle; this one reads {}", version,
-          kFormatVersion);
-  require(version >= 1, "its format_version is {}; expected {}", version, kFormatVersion);
+  require_format_version(file["format_version"].get<Index>(), kFormatVersion);
   require(file["rows"].is_array(), "it has no list of rows");
   own_rows(file);
   return file;
@@ -135,10 +129,6 @@ Json load(const fs::path& path) try {
   if (error.kind() != ErrorKind::invalid_argument) throw;
   reject("cannot use the calibration {}: {}; it was left alone, so mend it or move it away",
          quote(path.native()), error.what());
-}
-
-std::string dump(const Json& file) {
-  return file.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 /// The file itself is replaced, so the lock is on another beside it. It ends with its process.
@@ -176,10 +166,8 @@ std::string this_machine() {
 
 fs::path calibration_path() {
   if (const auto file = environment("TWIDDLE_CALIBRATION")) return fs::absolute(*file);
-  if (const auto state = environment("XDG_STATE_HOME"); state && state->starts_with('/'))
-    return fs::path(*state) / "twiddle/calibration.json";
-  if (const auto home = environment("HOME"))
-    return fs::path(*home) / ".local/state/twiddle/calibration.json";
+  if (const auto folder = user_folder("XDG_STATE_HOME", ".local/state"))
+    return *folder / "calibration.json";
   fail(ErrorKind::unavailable, "the calibration has no place; set TWIDDLE_CALIBRATION or HOME");
 }
 
@@ -225,14 +213,14 @@ void merge_calibration(std::span<const CalibrationRow> rows) {
     kept.push_back(std::move(fresh));
   }
   AtomicFile output(path);
-  output.write(dump(file));
+  output.write(dump(file, 1) + "\n");
   output.commit();
 }
 
 std::string to_json(std::span<const CalibrationRow> rows) {
   Json file = empty_file();
   for (const CalibrationRow& row : rows) file["rows"].push_back(write_row(row));
-  return dump(file);
+  return dump(file, 1) + "\n";
 }
 
 }  // namespace twiddle

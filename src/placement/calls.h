@@ -1,4 +1,5 @@
-// Every kernel's call passes through here, so that ledgers and calibrations can see it.
+// Every kernel's call but a distributed one passes through here, so that ledgers and calibrations
+// can see it.
 #pragma once
 
 #include <atomic>

@@ -52,9 +52,7 @@ void read_number(const Fields& fields, std::string_view name, Number& number) {
 Snapshot read_snapshot(const Fields& fields) {
   Index version = 0;
   read_number(fields, "format_version", version);
-  require(version >= 1 && version <= kCheckpointFormatVersion,
-          "it has format_version {}; this twiddle reads up to {}", version,
-          kCheckpointFormatVersion);
+  require_format_version(version, kCheckpointFormatVersion);
   Snapshot snapshot;
   for_each_number(snapshot,
                   [&](const char* name, auto& number) { read_number(fields, name, number); });

@@ -1,10 +1,8 @@
 // What defines a run, and how far it has come.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "twiddle/shape.h"
 

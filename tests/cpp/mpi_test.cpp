@@ -3,6 +3,7 @@
 #include "distributed/mpi/team.h"
 #include "spectral/backend.h"
 #include "support.h"
+#include "twiddle/energy.h"
 #include "twiddle/fft.h"
 
 namespace twiddle::distributed {
@@ -44,8 +45,10 @@ TEST(Distributed, FftEqualsTheSerialOne) {
     Fft<double> plan(world(), shape, transposed);
     const Array<Complex> spectrum(plan.local_spectrum().extents);
     const Array<double> back(plan.local().extents);
+    const energy::Ledger ledger;
     plan.forward(plan.local().of(signal), spectrum);
     plan.inverse(spectrum, back);
+    EXPECT_TRUE(ledger.entries().empty());  // Its rounds are no transforms of the caller's.
     EXPECT_LT(farthest(spectrum, plan.local_spectrum().of(expected)), 1e-13);
     EXPECT_LT(farthest(back, plan.local().of(signal)), 1e-14);
   }

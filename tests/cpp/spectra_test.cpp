@@ -6,6 +6,7 @@
 #include "reference.h"
 #include "support.h"
 #include "twiddle/audio.h"
+#include "twiddle/energy.h"
 
 namespace twiddle::audio {
 namespace {
@@ -87,6 +88,23 @@ TEST(Spectra, AllocateNothingWithAWorkspace) {
   EXPECT_EQ(test::allocations(), before);
   EXPECT_TRUE(same_bits(values_of(density), expected));
   EXPECT_NEAR(back(777), x[777], 1e-6);
+}
+
+TEST(Spectra, AFrameTooLongForTheLanesIsOneCallThatAllocatesNothing) {
+  const std::vector<float> x = noise(200000);
+  const Stft<float> stft({.n_fft = 1 << 17});
+  energy::Ledger ledger;
+  const Array<std::complex<float>> spectra = stft(x);
+  ASSERT_EQ(ledger.entries().size(), 1);
+  EXPECT_EQ(ledger.entries()[0].kernel, "stft");
+  ledger.close();
+
+  Workspace workspace(stft.workspace_bytes({200000}));
+  const std::vector<std::complex<float>> expected = values_of(spectra);
+  const Index before = test::allocations();
+  stft.run(x, spectra, {.workspace = &workspace});
+  EXPECT_EQ(test::allocations(), before);
+  EXPECT_TRUE(same_bits(values_of(spectra), expected));
 }
 
 TEST(Spectra, NameWhatIsWrong) {

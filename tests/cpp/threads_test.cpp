@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "core/parallel.h"
+#include "core/quotas.h"
 #include "core/scratch.h"
 #include "core/thread_count.h"
 #include "folder.h"
@@ -61,17 +62,30 @@ TEST(Scratch, IsPooledButNeverLentTwice) {
   EXPECT_NE(Scratch(500, nullptr).data(), first);
 }
 
-TEST(ThreadCount, TakesTheTightestQuotaUpTheCgroupTree) {
+TEST(Quotas, AreTheTightestUpTheCgroupTree) {
   const test::Folder root;
+  const auto quota = [&] {
+    CgroupQuota found;
+    tighten(found, root.path(), "/a/b");
+    return found;
+  };
   root.write("a/b/cpu.max", "max 100000\n");
-  EXPECT_EQ(cgroup_cpu_limit(root.path(), "/a/b"), std::nullopt);
+  root.write("a/b/memory.max", "max\n");
+  EXPECT_EQ(quota().cpus, std::nullopt);
+  EXPECT_EQ(quota().memory_bytes, std::nullopt);
   root.write("a/cpu.max", "250000 100000\n");
-  EXPECT_EQ(cgroup_cpu_limit(root.path(), "/a/b"), 3);
+  root.write("a/memory.max", "4096\n");
+  root.write("a/memory.swap.max", "0\n");
+  EXPECT_EQ(quota().cpus, 3);
+  EXPECT_EQ(quota().memory_bytes, 4096);
+  EXPECT_EQ(quota().swap_bytes, 0);
   root.write("cpu.cfs_period_us", "100000\n");
   root.write("cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(cgroup_cpu_limit(root.path(), "/a/b"), 3);
+  EXPECT_EQ(quota().cpus, 3);
   root.write("cpu.cfs_quota_us", "50000\n");
-  EXPECT_EQ(cgroup_cpu_limit(root.path(), "/a/b"), 1);
+  root.write("memory.limit_in_bytes", "1024\n");
+  EXPECT_EQ(quota().cpus, 1);
+  EXPECT_EQ(quota().memory_bytes, 1024);
 }
 
 }  // namespace

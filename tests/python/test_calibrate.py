@@ -155,9 +155,10 @@ def test_the_file_is_under_the_state_folder_by_default(tmp_path, monkeypatch):
     assert twiddle.energy.calibrate(["welch"], ["cpu"], 0.01) == rows_in(
         tmp_path / "state/twiddle/calibration.json"
     )
-    monkeypatch.delenv("XDG_STATE_HOME")
     monkeypatch.setenv("HOME", str(tmp_path))
-    assert twiddle.energy.calibration_path() == tmp_path / ".local/state/twiddle/calibration.json"
+    for ignored in ("", "a/relative/path"):
+        monkeypatch.setenv("XDG_STATE_HOME", ignored)
+        assert twiddle.energy.calibration_path().parent == tmp_path / ".local/state/twiddle"
 
 
 def test_a_signal_stops_a_calibration_and_nothing_is_saved(calibration, sysfs):

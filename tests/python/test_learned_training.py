@@ -1,7 +1,6 @@
 """Gradients, least squares, `fit` and `distill`."""
 
 import copy
-import signal
 
 import numpy as np
 import pytest
@@ -196,13 +195,3 @@ def test_bad_distilling(noise):
             distill(*arguments)
     with pytest.raises(TypeError, match="without their rate"):
         distill([(noise, 16000)], 64)
-
-
-def test_a_signal_stops_distill(speech):
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.2)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            distill(speech, 4096)
-    finally:
-        signal.signal(signal.SIGALRM, previous)

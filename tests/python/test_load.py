@@ -100,8 +100,9 @@ def test_a_file_cut_short_gives_what_it_has_and_a_warning(tmp_path, samples, con
     path = save(tmp_path / "cut", samples, format=container)
     whole, _ = load(path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
-    with pytest.warns(twiddle.TwiddleWarning, match="cut short"):
+    with pytest.warns(twiddle.TwiddleWarning, match="cut short") as caught:
         loaded, _ = load(path)
+    assert caught[0].filename == __file__
     assert len(whole) / 3 < len(loaded) < len(whole)
     assert_array_equal(loaded, whole[: len(loaded)])
 

@@ -76,6 +76,11 @@ def test_route_refuses(options, message):
         moe.route(**{"logits": np.ones((2, 8)), "k": 2} | options)
 
 
+def test_route_takes_no_word_for_a_flag():
+    with pytest.raises(TypeError, match="renormalize is 'no'"):
+        moe.route(np.ones((2, 8)), 2, renormalize="no")
+
+
 @pytest.mark.parametrize("kind", DTYPES)
 def test_permute_is_a_stable_sort_and_unpermute_sums(device, kind):
     tokens, probs = gaussian((500, 300), kind), gaussian((500, 3))

@@ -160,7 +160,7 @@ def test_a_bad_checkpoint_is_refused(path):
         path.write_bytes(content)
         assert words in refusal("--resume", path)
     for name, value, words in [
-        ("format_version", 2, "format_version 2; this twiddle reads up to 1"),
+        ("format_version", 2, "format_version 2, which needs a newer twiddle"),
         ("size", 60000, "expected c8 or c16 of shape"),
         ("nu", -1, "nu is -1"),
         ("time", np.nan, "time nan"),

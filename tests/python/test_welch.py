@@ -82,8 +82,9 @@ def test_a_detrending_function():
 
 def test_short_and_empty_signals_as_scipy_has_them():
     x = uniform(100, "d")
-    with pytest.warns(twiddle.TwiddleWarning, match="only 100 samples"):
+    with pytest.warns(twiddle.TwiddleWarning, match="only 100 samples") as caught:
         assert_allclose(welch(x)[1], scipy.signal.welch(x, nperseg=100)[1], rtol=1e-9)
+    assert caught[0].filename == __file__
     assert [part.shape for part in welch(np.empty((3, 0)))] == [(3, 0), (3, 0)]
     assert_scipys(x, nperseg=1, detrend=False)
     assert_scipys(x, nperseg=50.0)

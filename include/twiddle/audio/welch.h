@@ -33,7 +33,7 @@ struct WelchOptions {
   bool return_onesided = true;
   Scaling scaling = Scaling::density;
   Average average = Average::mean;
-  /// Only for real samples in float. Two sides mirror its bins 0 to `nfft` / 2.
+  /// Only for one side of real samples in float.
   Transform transform = {};
 };
 

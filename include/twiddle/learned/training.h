@@ -54,6 +54,8 @@ struct Fit {
 };
 
 /// Learns the twiddles of an all-Forward network for y = matrix x, from a host matrix [N, N].
-Fit fit(const View<const std::complex<float>>& matrix);
+/// `progress` may throw to stop it.
+Fit fit(const View<const std::complex<float>>& matrix,
+        const std::function<void(Index done, Index total)>& progress = {});
 
 }  // namespace twiddle::learned

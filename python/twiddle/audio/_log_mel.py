@@ -107,7 +107,7 @@ class LogMel(PlanBase):
         if not shape:
             raise ValueError("samples is a scalar; expected an array of shape [..., samples]")
         axes = self._recipe.n_mels, self._plan.frames(shape[-1])
-        warn_caller(doubts_about_channels("samples", shape), depth=3)
+        warn_caller(doubts_about_channels("samples", shape))
         return (*shape[:-1], *(axes[::-1] if self._recipe.time_major else axes))
 
     def _run_ragged(self, clips: Sequence[Any], threads: int) -> list[Any]:

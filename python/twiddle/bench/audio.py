@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from twiddle import audio, to_device
-from twiddle.bench.case import Call, Case, Implementation
-from twiddle.bench.mel import BOTH, hann, slaney_filters
+from twiddle.bench.case import CPU_AND_CUDA, Call, Case, Implementation, distance
+from twiddle.bench.mel import hann, slaney_filters
 
 Floats = NDArray[Any]
 Peers = dict[str, Callable[[Floats, str], Call]]
@@ -129,16 +129,16 @@ def _case(
         return ours(clip if device == "cpu" else to_device(clip, device), device, threads)
 
     def peer(name: str) -> Implementation:
-        devices = BOTH if name.startswith("torch") else ("cpu",)
+        devices = CPU_AND_CUDA if name.startswith("torch") else ("cpu",)
         return Implementation(name, lambda device, _threads: peers[name](clip, device), devices)
 
     row = {"kernel": kernel, "n_fft": n_fft, "batch": 1, "shape": clip.shape}
     return Case(
         row=row | {"dtype": clip.dtype.name},
         implementations=[Implementation("twiddle", prepare_ours), *map(peer, peers)],
-        error=lambda actual: float(np.linalg.norm(actual - expected) / np.linalg.norm(expected)),
+        error=lambda actual: distance(actual, expected),
         most_error=2e-6 if clip.dtype == np.float32 else 1e-13,
-        devices=("cpu", "cuda", "webgpu") if clip.dtype == np.float32 else BOTH,
+        devices=("cpu", "cuda", "webgpu") if clip.dtype == np.float32 else CPU_AND_CUDA,
     )
 
 

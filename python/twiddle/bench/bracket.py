@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twiddle import _core, to_device
-from twiddle.bench.case import Call, Case, Implementation
+from twiddle.bench.case import CPU_AND_CUDA, Call, Case, Implementation, distance, jitted
 from twiddle.spectral import Bracket
 
-BOTH = ("cpu", "cuda")
 VARIANTS = {
     "bracket": (False, False),
     "bracket, dealias": (True, False),
@@ -73,18 +72,10 @@ def _twiddle(problem: _Problem, device: str, threads: int, *, allocates: bool) -
     return partial(b.rhs, g, None if allocates else b.rhs(g))
 
 
-def _compiled(function: Callable[[Any], Any], g: NDArray[Any], device: str) -> Call:
-    import jax
-
-    state = jax.device_put(g, jax.devices(device.partition(":")[0])[0])
-    compiled = jax.jit(function).lower(state).compile()
-    return lambda: compiled(state).block_until_ready()
-
-
 def _jax(problem: _Problem, device: str, _threads: int) -> Call:
     import jax.numpy as jnp
 
-    return _compiled(problem.function(jnp.fft, problem.factors("f")), problem.g, device)
+    return jitted(problem.function(jnp.fft, problem.factors("f")), problem.g, device)
 
 
 def _twiddle_in_jax(problem: _Problem, device: str, threads: int) -> Call:
@@ -104,7 +95,7 @@ def _twiddle_in_jax(problem: _Problem, device: str, threads: int) -> Call:
             threads=threads,
         )
 
-    return _compiled(rhs, problem.g, device)
+    return jitted(rhs, problem.g, device)
 
 
 def _torch(problem: _Problem, device: str, _threads: int) -> Call:
@@ -115,7 +106,7 @@ def _torch(problem: _Problem, device: str, _threads: int) -> Call:
 
 
 def _error(expected: NDArray[Any], rate: NDArray[Any]) -> float:
-    return float(np.linalg.norm(rate[..., -1:] - expected) / np.linalg.norm(expected))
+    return distance(rate[..., -1:], expected)
 
 
 def cases(options: argparse.Namespace) -> Iterator[Case]:
@@ -143,9 +134,9 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
                     Implementation(
                         "twiddle (new result)", partial(_twiddle, problem, allocates=True)
                     ),
-                    Implementation("jax", partial(_jax, problem), BOTH),
+                    Implementation("jax", partial(_jax, problem), CPU_AND_CUDA),
                     Implementation("jax (calling twiddle)", partial(_twiddle_in_jax, problem)),
-                    Implementation("torch", partial(_torch, problem), BOTH),
+                    Implementation("torch", partial(_torch, problem), CPU_AND_CUDA),
                 ],
                 error=partial(_error, expected),
                 most_error=1e-5,

@@ -5,9 +5,11 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Call = Callable[[], Any]
+CPU_AND_CUDA = ("cpu", "cuda")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,3 +48,17 @@ class Case:
 
 
 Cases = Callable[[argparse.Namespace], Iterator[Case]]
+
+
+def distance(actual: NDArray[Any], expected: NDArray[Any]) -> float:
+    """The relative L2 error."""
+    return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
+
+
+def jitted(function: Callable[[Any], Any], array: NDArray[Any], device: str) -> Call:
+    """Compiled by JAX, for an array that is already on the device."""
+    import jax
+
+    there = jax.device_put(array, jax.devices(device.partition(":")[0])[0])
+    compiled = jax.jit(function).lower(there).compile()
+    return lambda: compiled(there).block_until_ready()

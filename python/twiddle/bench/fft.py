@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import twiddle
-from twiddle.bench.case import Call, Case, Implementation
+from twiddle.bench.case import CPU_AND_CUDA, Call, Case, Implementation, distance, jitted
 
 CHECKED_ROWS = 64
 
@@ -107,9 +107,7 @@ def _torch(problem: _Problem, device: str, _threads: int) -> Call:
 def _jax(problem: _Problem, device: str, _threads: int) -> Call:
     import jax
 
-    source = jax.device_put(problem.source, jax.devices(device.partition(":")[0])[0])
-    compiled = jax.jit(lambda x: problem.bind(jax.numpy.fft, x)()).lower(source).compile()
-    return lambda: compiled(source).block_until_ready()
+    return jitted(lambda x: problem.bind(jax.numpy.fft, x)(), problem.source, device)
 
 
 def _cufft(problem: _Problem, device: str, _threads: int) -> Call:
@@ -136,7 +134,7 @@ def _cufft(problem: _Problem, device: str, _threads: int) -> Call:
 
 
 def _error(expected: NDArray[Any], result: NDArray[Any]) -> float:
-    return float(np.linalg.norm(result[-CHECKED_ROWS:] - expected) / np.linalg.norm(expected))
+    return distance(result[-CHECKED_ROWS:], expected)
 
 
 def _is_smooth(length: int) -> bool:
@@ -175,8 +173,8 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
             implementations=[
                 Implementation("twiddle", partial(_twiddle, problem)),
                 Implementation("cupy (cuFFT)", partial(_cufft, problem), ("cuda",)),
-                Implementation("torch", partial(_torch, problem), ("cpu", "cuda")),
-                Implementation("jax", partial(_jax, problem), ("cpu", "cuda")),
+                Implementation("torch", partial(_torch, problem), CPU_AND_CUDA),
+                Implementation("jax", partial(_jax, problem), CPU_AND_CUDA),
                 Implementation("scipy", partial(_scipy, problem)),
                 Implementation("numpy", partial(_numpy, problem)),
                 Implementation("pyfftw", partial(_fftw, problem)),

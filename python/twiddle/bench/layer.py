@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twiddle import moe
-from twiddle.bench.case import Call, Case, Implementation
+from twiddle.bench.case import CPU_AND_CUDA, Call, Case, Implementation, distance
 
 EXPERTS, CHOICES, HIDDEN, INNER = 128, 8, 2048, 768
 CHECKED_TOKENS = 8
-DEVICES = "cpu", "cuda"
 ROUTINGS = 16
 """Calls take turns with these, so that one token's experts do not stay in cache."""
 MOST_BATCHED_TOKENS = 1
@@ -93,7 +92,7 @@ def _error(problem: _Problem, result: NDArray[Any]) -> float:
         )
         gate, up = np.split(gate_up @ problem.tokens[t].double().numpy(), 2)
         exact[t] += probs[t, j] * (down @ (gate / (1 + np.exp(-gate)) * up))
-    return float(np.linalg.norm(result[:CHECKED_TOKENS] - exact) / np.linalg.norm(exact))
+    return distance(result[:CHECKED_TOKENS], exact)
 
 
 def cases(options: argparse.Namespace) -> Iterator[Case]:
@@ -111,12 +110,12 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
                 Implementation("twiddle", partial(_prepare, problem, "twiddle")),
                 *(
                     Implementation(
-                        f"transformers ({name})", partial(_prepare, problem, name), DEVICES
+                        f"transformers ({name})", partial(_prepare, problem, name), CPU_AND_CUDA
                     )
                     for name in theirs
                 ),
             ],
             error=partial(_error, problem),
             most_error=8e-3,
-            devices=DEVICES,
+            devices=CPU_AND_CUDA,
         )

@@ -9,12 +9,12 @@ import numpy as np
 
 from twiddle import to_device
 from twiddle.audio import LogMel
-from twiddle.bench.case import Call, Case, Implementation
-from twiddle.bench.mel import BOTH, Floats, hann, slaney_filters
+from twiddle.bench.case import CPU_AND_CUDA, Call, Case, Implementation, distance
+from twiddle.bench.mel import Floats, hann, slaney_filters
 from twiddle.learned import Model
 
 MELS, RADIUS, CHECKED_FRAMES = 40, 32, 64
-EVERYWHERE = (*BOTH, "webgpu")
+EVERYWHERE = (*CPU_AND_CUDA, "webgpu")
 
 
 def _ours(model: Model, path: str, frames: Floats, device: str, threads: int) -> Call:
@@ -82,7 +82,7 @@ def _half_skipped(n_fft: int, generator: np.random.Generator) -> Model:
 
 
 def _error(expected: Any, result: Any) -> float:
-    return float(np.linalg.norm(result[-len(expected) :] - expected) / np.linalg.norm(expected))
+    return distance(result[-len(expected) :], expected)
 
 
 def _cases_for(frames: Floats, generator: np.random.Generator) -> Iterator[Case]:
@@ -101,7 +101,7 @@ def _cases_for(frames: Floats, generator: np.random.Generator) -> Iterator[Case]
         np.log10(np.maximum(power @ slaney_filters(n_fft, bands=MELS).T, 1e-10)),
         Implementation("twiddle", partial(_ours, whole, "log_mel", frames)),
         Implementation("twiddle (exact)", partial(_exact, frames), EVERYWHERE),
-        Implementation("torch", partial(_torch_mel, frames), BOTH),
+        Implementation("torch", partial(_torch_mel, frames), CPU_AND_CUDA),
     )
 
     pruned = _half_skipped(n_fft, generator)
@@ -115,7 +115,7 @@ def _cases_for(frames: Floats, generator: np.random.Generator) -> Iterator[Case]
             EVERYWHERE,
             error=partial(_error, pruned.spectrum(last)),
         ),
-        Implementation("torch", partial(_torch_spectrum, frames), BOTH),
+        Implementation("torch", partial(_torch_spectrum, frames), CPU_AND_CUDA),
     )
 
     banded = Model(n_fft, correction="band", radius=RADIUS)
@@ -125,7 +125,7 @@ def _cases_for(frames: Floats, generator: np.random.Generator) -> Iterator[Case]
         "band",
         (np.fft.fft(last).view(float) @ dense).view(complex),
         Implementation("twiddle", partial(_ours, banded, "spectrum", frames)),
-        Implementation("torch (dense)", partial(_torch_dense, dense, frames), BOTH),
+        Implementation("torch (dense)", partial(_torch_dense, dense, frames), CPU_AND_CUDA),
     )
 
 

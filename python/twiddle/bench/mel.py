@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from twiddle import to_device
 from twiddle.audio import LogMel
-from twiddle.bench.case import Call, Case, Implementation
+from twiddle.bench.case import CPU_AND_CUDA, Call, Case, Implementation, jitted
 
 RATE, HOP, MELS, SAMPLES = 16000, 160, 80, 480000
-BOTH = ("cpu", "cuda")
 Floats = NDArray[np.floating[Any]]
 
 
@@ -107,9 +106,7 @@ def _jax(clips: Floats, n_fft: int, device: str, _threads: int) -> Call:
         power = jnp.einsum("mk,btk->bmt", filters, bins.real**2 + bins.imag**2, precision="highest")
         return _whisper_scale(jnp, power)
 
-    samples = jax.device_put(clips, jax.devices(device.partition(":")[0])[0])
-    compiled = jax.jit(log_mel).lower(samples).compile()
-    return lambda: compiled(samples).block_until_ready()
+    return jitted(log_mel, clips, device)
 
 
 def _error(expected: Floats, features: Floats) -> float:
@@ -134,12 +131,14 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
                 },
                 implementations=[
                     Implementation("twiddle", partial(_twiddle, clips, n_fft)),
-                    Implementation("torch", partial(_torch, clips, n_fft, tuned=False), BOTH),
                     Implementation(
-                        "torch (tuned)", partial(_torch, clips, n_fft, tuned=True), BOTH
+                        "torch", partial(_torch, clips, n_fft, tuned=False), CPU_AND_CUDA
+                    ),
+                    Implementation(
+                        "torch (tuned)", partial(_torch, clips, n_fft, tuned=True), CPU_AND_CUDA
                     ),
                     Implementation("librosa", partial(_librosa, clips, n_fft)),
-                    Implementation("jax", partial(_jax, clips, n_fft), BOTH),
+                    Implementation("jax", partial(_jax, clips, n_fft), CPU_AND_CUDA),
                     Implementation("numpy", partial(_numpy, clips, n_fft)),
                 ],
                 error=partial(_error, expected),

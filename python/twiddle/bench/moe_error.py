@@ -3,6 +3,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from twiddle.bench.case import distance
+
 
 def last_rows_error(
     tokens: NDArray[Any],
@@ -17,4 +19,4 @@ def last_rows_error(
     exact = np.array([token.astype(float) @ matrix.astype(float) for token, matrix in pairs])
     if has_silu:
         exact /= 1 + np.exp(-exact)
-    return float(np.linalg.norm(result[rows] - exact) / np.linalg.norm(exact))
+    return distance(result[rows], exact)

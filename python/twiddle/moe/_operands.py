@@ -98,5 +98,5 @@ class Operands(_arrays.Operands):
 
     def call(self, threads: int | None, device: str | None) -> tuple[int, int, str | None]:
         """The last three arguments of each native function."""
-        preference = None if device is None else _placement.checked(device_name(device), 3)
+        preference = None if device is None else _placement.checked(device_name(device))
         return thread_option(threads), self.stream, preference

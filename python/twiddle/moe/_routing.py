@@ -4,7 +4,7 @@ import math
 from typing import Any, Literal
 
 from twiddle import _core
-from twiddle._arguments import choice, integer, number
+from twiddle._arguments import choice, flag, integer, number
 from twiddle.moe._operands import FLOAT32, INT32, Operands
 
 
@@ -42,7 +42,7 @@ def route(
         results[0].tensor,
         results[1].tensor,
         choice("scoring", scoring, ("softmax", "sigmoid")) == "sigmoid",
-        bool(renormalize),
+        flag("renormalize", renormalize),
         operands.maybe_floats("bias", bias),
         1 if groups is None else integer("groups", groups, 1),
         1 if top_groups is None else integer("top_groups", top_groups, 1),

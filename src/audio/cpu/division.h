@@ -42,11 +42,4 @@ struct Division {
   Index tasks;
 };
 
-/// The first `axes` axes of an input and an output.
-inline Batch clips_of(const Layout& in, const Layout& out, int axes) {
-  Batch clips;
-  for (int axis = 0; axis < axes; ++axis) clips.add_axis(in, out, axis);
-  return clips;
-}
-
 }  // namespace twiddle::audio

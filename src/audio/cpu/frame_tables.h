@@ -1,25 +1,14 @@
 #pragma once
 
-#include <numeric>
-
-#include <fmt/core.h>
-
 #include "audio/cpu/clip.h"
-#include "audio/stand_in.h"
+#include "audio/cpu/stand_in.h"
 #include "fft/cpu/tables.h"
-#include "simd/isa.h"
 
 namespace twiddle::audio {
 
 template <class T>
 struct FrameTables {
-  explicit FrameTables(const FrameRule& rule)
-      : rule(rule), fft(rule.n_fft()), window(rule.window.begin(), rule.window.end()) {
-    if (!rule.stand_in) return;
-    stand_in = rule.stand_in->for_cpu();
-    // The load then leaves a pack for each sample, in order.
-    std::iota(fft.complex.input_slot.begin(), fft.complex.input_slot.end(), 0);
-  }
+  explicit FrameTables(const FrameRule& rule);
 
   /// Scratch starts with the FFT's tile, and then has room for a frame in each lane, twice over if
   /// frames are conditioned in a copy. After the load, that room is a stand-in's. The rest is the
@@ -31,12 +20,7 @@ struct FrameTables {
                                           stand_in ? stand_in->scratch_floats() : 0);
   }
 
-  std::string schedule(Index lanes) const {
-    return fmt::format("{}, {} frames per tile, {} real samples {}",
-                       simd::name_of(simd::active_isa()), lanes, fft.length,
-                       stand_in ? "through " + rule.stand_in->description()
-                                : "as complex " + to_string(fft.complex.schedule));
-  }
+  std::string schedule(Index lanes) const;
 
   FrameRule rule;
   Index bins = rule.bins();

@@ -1,10 +1,11 @@
-// The STFT of frames that are too long for the lanes. Each is a signal for the FFT's own plan.
+// The STFT of frames that are too long for the lanes. Each is a signal for the FFT's own back end.
 #include "audio/backend.h"
 #include "audio/cpu/clip.h"
 #include "audio/cpu/division.h"
 #include "audio/cpu/matrix.h"
+#include "core/arena.h"
 #include "core/scratch.h"
-#include "twiddle/fft.h"
+#include "fft/backend.h"
 
 namespace twiddle::audio {
 namespace {
@@ -12,14 +13,20 @@ namespace {
 template <class T>
 class LongStft final : public StftBackend<T> {
  public:
-  explicit LongStft(const FrameRule& rule) : rule_(rule), plan_({rule.n_fft()}) {}
+  explicit LongStft(const FrameRule& rule)
+      : rule_(rule),
+        fft_(fft::make_cpu_backend({.shape = {rule.n_fft()},
+                                    .axes = {0},
+                                    .kind = fft::Kind::real,
+                                    .is_double = std::is_same_v<T, double>})) {}
 
-  /// The workspace goes to the transform, and the frame is pooled scratch.
   void run(const View<const T>& samples, const Framing& framing,
            const View<std::complex<T>>& spectra, const RunOptions& options) const override {
-    const Batch clips = clips_of(samples, spectra, samples.rank() - 1);
-    const Scratch scratch(rule_.n_fft() * Index{sizeof(T)}, nullptr);
-    const std::span frame(reinterpret_cast<T*>(scratch.data()), rule_.n_fft());
+    const Batch clips(samples, spectra, samples.rank() - 1);
+    // The transform takes its scratch from the start of the workspace, and the frame comes after.
+    const Index taken = options.workspace != nullptr ? fft_->workspace_bytes(options.threads) : 0;
+    const Scratch scratch(taken + Arena::bytes<T>(rule_.n_fft()), options.workspace);
+    const std::span<T> frame = Arena(scratch.data() + taken).take<T>(rule_.n_fft());
     std::ranges::fill(frame.subspan(rule_.frame_length), T{0});
     for (Index item = 0; item < clips.items(); ++item) {
       const Batch::Offsets at = clips.offsets(item);
@@ -28,17 +35,17 @@ class LongStft final : public StftBackend<T> {
       for (Index t = 0; t < framing.frames; ++t) {
         clip.copy(clip.frame_start(t), rule_.frame_length, frame.data());
         detrend_and_window(frame.first(rule_.frame_length));
-        plan_.forward(frame, {out.data + t * out.column_stride, {out.rows}, {out.row_stride}},
-                      options);
+        fft_->run(fft::Direction::forward, View<T>(frame),
+                  View(out.data + t * out.column_stride, {out.rows}, {out.row_stride}), options);
       }
     }
   }
 
   Index workspace_bytes(Index /*clips*/, Index /*frames*/, int threads) const override {
-    return plan_.workspace_bytes(threads);
+    return fft_->workspace_bytes(threads) + Arena::bytes<T>(rule_.n_fft());
   }
 
-  std::string schedule() const override { return "one frame at a time, " + plan_.schedule(); }
+  std::string schedule() const override { return "one frame at a time, " + fft_->schedule(); }
 
  private:
   void detrend_and_window(std::span<T> frame) const {
@@ -59,7 +66,7 @@ class LongStft final : public StftBackend<T> {
   }
 
   FrameRule rule_;
-  fft::Plan<T> plan_;
+  std::unique_ptr<const fft::Backend> fft_;
 };
 
 }  // namespace

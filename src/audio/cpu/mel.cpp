@@ -6,6 +6,7 @@
 #include "audio/cpu/mel_kernels.h"
 #include "core/memory.h"
 #include "core/scratch.h"
+#include "simd/isa.h"
 
 namespace twiddle::audio {
 
@@ -47,7 +48,7 @@ class CpuMel final : public MelBackend {
 
   void run(const View<const float>& samples, const Framing& framing, const View<float>& features,
            bool normalizes, const RunOptions& options) const override {
-    const Batch clips = clips_of(samples, features, samples.rank() - 1);
+    const Batch clips(samples, features, samples.rank() - 1);
     const Division work = divide(clips.items(), framing.frames, options.threads);
     const Scratch scratch(scratch_bytes(work), options.workspace);
     auto* const slots = reinterpret_cast<float*>(scratch.data());
@@ -82,7 +83,7 @@ class CpuMel final : public MelBackend {
   }
 
   void normalize(const View<float>& features, const RunOptions& options) const override {
-    const Batch clips = clips_of(features, features, features.rank() - 2);
+    const Batch clips(features, features, features.rank() - 2);
     const int threads = worthwhile_threads(features.size(), 1, options.threads);
     parallel_for(clips.items(), threads, [&](Index clip, int /*slot*/) {
       const auto whole = Matrix<float>::of(features, clips.offsets(clip).out);

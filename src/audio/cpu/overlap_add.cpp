@@ -19,7 +19,7 @@ OverlapAdd<T>::OverlapAdd(const FrameRule& rule)
 template <class T>
 void OverlapAdd<T>::run(const View<const std::complex<T>>& spectra, const View<T>& samples,
                         const RunOptions& options) const {
-  const Batch clips = clips_of(spectra, samples, samples.rank() - 1);
+  const Batch clips(spectra, samples, samples.rank() - 1);
   const Index length = samples.shape().back();
   const Index stride = samples.strides().back();
   const Index pieces = ceil_div(length, piece_samples_);

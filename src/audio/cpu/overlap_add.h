@@ -1,6 +1,7 @@
 #pragma once
 
 #include "audio/cpu/spectrum_kernels.h"
+#include "simd/isa.h"
 #include "twiddle/run.h"
 
 namespace twiddle::audio {

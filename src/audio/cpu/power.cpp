@@ -4,6 +4,7 @@
 #include "audio/cpu/division.h"
 #include "audio/cpu/spectrum_kernels.h"
 #include "core/scratch.h"
+#include "simd/isa.h"
 
 namespace twiddle::audio {
 namespace {
@@ -21,7 +22,7 @@ class CpuPower final : public PowerBackend<T> {
 
   void run(const View<const T>& samples, const Framing& framing, PowerScale scale,
            const View<T>& power, const RunOptions& options) const override {
-    const Batch clips = clips_of(samples, power, samples.rank() - 1);
+    const Batch clips(samples, power, samples.rank() - 1);
     const Index n_fft = tables_.fft.length;
     const Index bins = tables_.bins;
     const Index piece_frames =

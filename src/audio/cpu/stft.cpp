@@ -3,6 +3,7 @@
 #include "audio/cpu/division.h"
 #include "audio/cpu/spectrum_kernels.h"
 #include "core/scratch.h"
+#include "simd/isa.h"
 
 namespace twiddle::audio {
 namespace {
@@ -14,7 +15,7 @@ class CpuStft final : public StftBackend<T> {
 
   void run(const View<const T>& samples, const Framing& framing,
            const View<std::complex<T>>& spectra, const RunOptions& options) const override {
-    const Batch clips = clips_of(samples, spectra, samples.rank() - 1);
+    const Batch clips(samples, spectra, samples.rank() - 1);
     const Division work(clips.items(), framing.frames, tables_.fft.length, kernels_.lanes,
                         options.threads);
     const Scratch scratch(work.threads * slot_bytes(), options.workspace);

@@ -61,12 +61,6 @@ class FramePorts final : public fft::Ports {
   Int frame_stride_ = gpu::scalar("frame_stride");
 };
 
-gpu::Kernel record(std::string name, int threads, bool is_double, FunctionRef<void()> body) {
-  gpu::Kernel kernel = gpu::record(std::move(name), threads, body);
-  kernel.is_double = is_double;
-  return kernel;
-}
-
 Int global_thread() { return gpu::group_index() * kSumThreads + gpu::thread_index(); }
 
 }  // namespace
@@ -103,89 +97,100 @@ gpu::Kernel make_stand_in_kernel(const FrameRule& rule, FrameOutput output,
 gpu::Kernel make_trend_kernel(const FrameRule& rule, bool is_double) {
   const auto threads = static_cast<int>(std::bit_floor(
       static_cast<std::uint64_t>(std::clamp<Index>(rule.frame_length / 8, 32, 256))));
-  return record("trend", threads, is_double, [&] {
-    const Signal signal(rule, /*may_wrap=*/false);
-    const gpu::Floats trends = gpu::output("trends");
-    const Int frames = gpu::scalar("frames");
-    const gpu::Floats partial = gpu::shared("partial", threads);
-    const auto total_of = [&](Float value) {
-      const Float total =
-          gpu::reduce(value, [](Float a, Float b) { return a + b; }, partial, threads);
-      gpu::barrier();
-      return total;
-    };
+  return gpu::record(
+      "trend", threads,
+      [&] {
+        const Signal signal(rule, /*may_wrap=*/false);
+        const gpu::Floats trends = gpu::output("trends");
+        const Int frames = gpu::scalar("frames");
+        const gpu::Floats partial = gpu::shared("partial", threads);
+        const auto total_of = [&](Float value) {
+          const Float total =
+              gpu::reduce(value, [](Float a, Float b) { return a + b; }, partial, threads);
+          gpu::barrier();
+          return total;
+        };
 
-    // Measured from its first sample, a frame with a large offset loses no digits in its sums.
-    const Int line = gpu::group_index();
-    const Int start = signal.frame_start(line % frames);
-    const Float base = signal.at(line / frames, start);
-    const bool has_slope = rule.detrend == Detrend::linear && rule.frame_length > 1;
-    const gpu::Variable sum(Float(0));
-    const gpu::Variable moment(Float(0));
-    repeat(gpu::thread_index(), rule.frame_length, threads, [&](Int i) {
-      const Float x = signal.at(line / frames, start + i) - base;
-      sum.set(sum.get() + x);
-      if (has_slope) moment.set(mul_add(x, from_middle(rule, i), moment.get()));
-    });
-    const auto n = static_cast<double>(rule.frame_length);
-    const Float mean = total_of(sum.get()) * (1 / n);
-    const Float slope = has_slope ? total_of(moment.get()) * (12 / (n * (n * n - 1))) : Float(0);
-    when(equal(gpu::thread_index(), 0), [&] {
-      trends.store(kTrendReals * line, base);
-      trends.store(kTrendReals * line + 1, mean);
-      trends.store(kTrendReals * line + 2, slope);
-    });
-  });
+        // Measured from its first sample, a frame with a large offset loses no digits in its sums.
+        const Int line = gpu::group_index();
+        const Int start = signal.frame_start(line % frames);
+        const Float base = signal.at(line / frames, start);
+        const bool has_slope = rule.detrend == Detrend::linear && rule.frame_length > 1;
+        const gpu::Variable sum(Float(0));
+        const gpu::Variable moment(Float(0));
+        repeat(gpu::thread_index(), rule.frame_length, threads, [&](Int i) {
+          const Float x = signal.at(line / frames, start + i) - base;
+          sum.set(sum.get() + x);
+          if (has_slope) moment.set(mul_add(x, from_middle(rule, i), moment.get()));
+        });
+        const auto n = static_cast<double>(rule.frame_length);
+        const Float mean = total_of(sum.get()) * (1 / n);
+        const Float slope =
+            has_slope ? total_of(moment.get()) * (12 / (n * (n * n - 1))) : Float(0);
+        when(equal(gpu::thread_index(), 0), [&] {
+          trends.store(kTrendReals * line, base);
+          trends.store(kTrendReals * line + 1, mean);
+          trends.store(kTrendReals * line + 2, slope);
+        });
+      },
+      is_double);
 }
 
 gpu::Kernel make_partial_sum_kernel(bool is_double) {
-  return record("partial_power", kSumThreads, is_double, [] {
-    const gpu::Floats power = gpu::input("power");
-    const gpu::Floats sums = gpu::output("sums");
-    const Int count = gpu::scalar("count");
-    const Int parts = gpu::scalar("parts");
-    const Int frames = gpu::scalar("frames");
-    const Int bins = gpu::scalar("bins");
-    const gpu::Bool starts = gpu::flag("starts");
-    const Int item = global_thread();
-    when(item < count, [&] {
-      const Int first_row = item / bins / parts * frames;
-      const gpu::Variable sum(Float(0));
-      repeat(item / bins % parts, frames, parts, [&](Int frame) {
-        sum.set(sum.get() + power.load((first_row + frame) * bins + item % bins));
-      });
-      when(
-          starts, [&] { sums.store(item, sum.get()); },
-          [&] { sums.store(item, sums.load(item) + sum.get()); });
-    });
-  });
+  return gpu::record(
+      "partial_power", kSumThreads,
+      [] {
+        const gpu::Floats power = gpu::input("power");
+        const gpu::Floats sums = gpu::output("sums");
+        const Int count = gpu::scalar("count");
+        const Int parts = gpu::scalar("parts");
+        const Int frames = gpu::scalar("frames");
+        const Int bins = gpu::scalar("bins");
+        const gpu::Bool starts = gpu::flag("starts");
+        const Int item = global_thread();
+        when(item < count, [&] {
+          const Int first_row = item / bins / parts * frames;
+          const gpu::Variable sum(Float(0));
+          repeat(item / bins % parts, frames, parts, [&](Int frame) {
+            sum.set(sum.get() + power.load((first_row + frame) * bins + item % bins));
+          });
+          when(
+              starts, [&] { sums.store(item, sum.get()); },
+              [&] { sums.store(item, sums.load(item) + sum.get()); });
+        });
+      },
+      is_double);
 }
 
 gpu::Kernel make_total_kernel(bool is_double) {
-  return record("total_power", kSumThreads, is_double, [] {
-    const gpu::Floats sums = gpu::input("sums");
-    const gpu::Floats out = gpu::output("result");
-    const Int count = gpu::scalar("count");
-    const Int parts = gpu::scalar("parts");
-    const Int n_fft = gpu::scalar("n_fft");
-    const Int out_bins = gpu::scalar("result_bins");
-    const Int clip_stride = gpu::scalar("clip_stride");
-    const Int bin_stride = gpu::scalar("bin_stride");
-    const Float factor = gpu::real_scalar("factor");
-    const gpu::Bool is_onesided = gpu::flag("is_onesided");
-    const Int item = global_thread();
-    when(item < count, [&] {
-      const Int clip = item / out_bins;
-      const Int k = item % out_bins;
-      const gpu::Variable sum(Float(0));
-      repeat(0, parts, 1, [&](Int part) {
-        sum.set(sum.get() + sums.load((clip * parts + part) * (n_fft / 2 + 1) + min(k, n_fft - k)));
-      });
-      const gpu::Bool has_mirror = both(is_onesided, both(0 < k, 2 * k < n_fft));
-      out.store(clip * clip_stride + k * bin_stride,
-                sum.get() * select(has_mirror, factor * 2, factor));
-    });
-  });
+  return gpu::record(
+      "total_power", kSumThreads,
+      [] {
+        const gpu::Floats sums = gpu::input("sums");
+        const gpu::Floats out = gpu::output("result");
+        const Int count = gpu::scalar("count");
+        const Int parts = gpu::scalar("parts");
+        const Int n_fft = gpu::scalar("n_fft");
+        const Int out_bins = gpu::scalar("result_bins");
+        const Int clip_stride = gpu::scalar("clip_stride");
+        const Int bin_stride = gpu::scalar("bin_stride");
+        const Float factor = gpu::real_scalar("factor");
+        const gpu::Bool is_onesided = gpu::flag("is_onesided");
+        const Int item = global_thread();
+        when(item < count, [&] {
+          const Int clip = item / out_bins;
+          const Int k = item % out_bins;
+          const gpu::Variable sum(Float(0));
+          repeat(0, parts, 1, [&](Int part) {
+            sum.set(sum.get() +
+                    sums.load((clip * parts + part) * (n_fft / 2 + 1) + min(k, n_fft - k)));
+          });
+          const gpu::Bool has_mirror = both(is_onesided, both(0 < k, 2 * k < n_fft));
+          out.store(clip * clip_stride + k * bin_stride,
+                    sum.get() * select(has_mirror, factor * 2, factor));
+        });
+      },
+      is_double);
 }
 
 }  // namespace twiddle::audio

@@ -87,6 +87,7 @@ RunOptions FftState::start(Direction direction, const UntypedView& in, const Unt
 
 void FftState::run(Direction direction, const UntypedView& in, const UntypedView& out,
                    int threads) {
+  const PrivateCalls unseen;  // A ledger would take each round for a transform of its own.
   const RunOptions options = start(direction, in, out, threads);
   const UntypedView spare = view_in(columns_, columns_box_.extents);
   const auto round_of = [&](Range rows) {
@@ -149,8 +150,7 @@ void FftState::transpose(const UntypedView& rows, const UntypedView& columns, In
     if (rank == team_.rank()) return rows_of(rank);
     if (piece.layout.is_dense()) return piece;
     const Index start = rows.layout.size() / spectrum_shape_[1] * columns_of(rank).begin;
-    return UntypedView(packed_.data() + start * bin_bytes_, Layout(piece.layout.shape()),
-                       bin_bytes_, Device::cpu());
+    return dense_like(piece, packed_.data() + start * bin_bytes_, Device::cpu());
   };
   const auto move = [&](int rank) {
     const UntypedView piece = slice(rows, 1, columns_of(rank));

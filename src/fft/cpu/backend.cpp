@@ -3,7 +3,9 @@
 
 #include "core/check.h"
 #include "core/integer.h"
+#include "core/layout.h"
 #include "core/memory.h"
+#include "core/quotas.h"
 #include "core/scratch.h"
 #include "core/thread_count.h"
 #include "fft/cpu/wiring.h"
@@ -17,6 +19,8 @@ constexpr Index kLeastPointsPerThread = Index{1} << 16;
 
 template <class T>
 std::unique_ptr<AxisTransform> make_pass(const Problem& problem, int axis) {
+  // Before the tables, which would take long to fail.
+  require_memory(problem.shape[axis] * Index{sizeof(T)}, "one signal of the transform");
   if (problem.kind == Kind::cosine || problem.kind == Kind::sine) {
     const AxisProblem along = AxisProblem::of(problem.shape, axis, false);
     if (problem.type == 1) return make_mirrored_axis<T>(along, problem);
@@ -60,8 +64,7 @@ class CpuBackend final : public Backend {
       return;
     }
     // The real axis comes last on the way back, and the spectrum must keep its bits until then.
-    const UntypedView copy(scratch.data(), Layout(in.layout.shape()), in.element_bytes,
-                           Device::cpu());
+    const UntypedView copy = dense_like(in, scratch.data(), Device::cpu());
     for (std::size_t pass = 1; pass < passes_.size(); ++pass)
       run_pass(pass, pass == 1 ? in : copy, copy);
     run_pass(0, copy, out);

@@ -2,8 +2,8 @@
 // X[k] = c[k] * sum over j of (x[j] c[j]) conj(c[k - j]).
 #include <fmt/core.h>
 
-#include "core/integer.h"
 #include "core/memory.h"
+#include "core/quotas.h"
 #include "fft/cpu/convolution.h"
 #include "fft/cpu/signal_transform.h"
 
@@ -15,6 +15,7 @@ class Bluestein final : public SignalTransform<T> {
  public:
   explicit Bluestein(Index length)
       : length_(length), padded_(convolution_length(2 * length - 1, kMostLanes * kMostLanes)) {
+    require_memory(3 * padded_ * Index{sizeof(Root<T>)}, "Bluestein's convolution");
     ChirpTables<T> tables(length, padded_);
     chirp_.resize(length + kMostLanes);
     std::ranges::copy(tables.chirp, chirp_.begin());

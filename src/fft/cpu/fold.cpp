@@ -38,12 +38,12 @@ Index tiles_size(const Tables<T>& tables, Index count, Index lanes) {
 template <class Body>
 void for_blocks(Index extent, Index width, int threads, const Body& body) {
   const Index all = ceil_div(extent, width);
-  if (threads == 1) return body(Blocks{0, all}, 0);
+  if (threads == 1) return body(Range{0, all}, 0);
   const Index whole = extent / width;
   const Index share = round_up(ceil_div(whole, kTasksPerThread * threads), kTilesAbreast);
   parallel_for(ceil_div(whole, share), threads, [&](Index task, int slot) {
     const Index end = (task + 1) * share;
-    body(Blocks{task * share, end < whole ? end : all}, slot);
+    body(Range{task * share, end < whole ? end : all}, slot);
   });
 }
 
@@ -114,10 +114,10 @@ Fold<T>::Fold(Index rows, Index columns, bool is_real)
 template <class T>
 void Fold<T>::run(Pass columns, Pass rows, int threads, T* scratch) const {
   for_blocks(tables_.across.schedule.length, tables_.spacing * lanes_, threads,
-             [&](Blocks blocks, int slot) {
+             [&](Range blocks, int slot) {
                columns(blocks, scratch, scratch + middle_size_ + slot * slot_size_);
              });
-  for_blocks(tables_.rows, lanes_, threads, [&](Blocks blocks, int slot) {
+  for_blocks(tables_.rows, lanes_, threads, [&](Range blocks, int slot) {
     rows(blocks, scratch, scratch + middle_size_ + slot * slot_size_);
   });
 }

@@ -20,7 +20,7 @@ std::optional<Index> choose_fold(Index length, bool is_real = false);
 template <class T>
 class Fold {
  public:
-  using Pass = FunctionRef<void(Blocks blocks, T* middle, T* tiles)>;
+  using Pass = FunctionRef<void(Range blocks, T* middle, T* tiles)>;
 
   Fold(Index rows, Index columns, bool is_real);
 

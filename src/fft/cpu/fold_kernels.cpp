@@ -86,7 +86,7 @@ void separate_columns(const FoldTables<T>& tables, T* tile, T* odd) {
 
 /// The whole first pass in registers, when there are as many rows as lanes.
 template <bool kDense, bool kInverse, class T>
-void fold_squares(const FoldTables<T>& tables, Signal<const T> in, Blocks blocks, T* middle) {
+void fold_squares(const FoldTables<T>& tables, Signal<const T> in, Range blocks, T* middle) {
   constexpr int kLanes = Pack<T>::kLanes;
   const Index columns = tables.across.schedule.length;
   const Root<T>* twiddles = tables.lane_twiddles.data() + blocks.begin * kLanes * kLanes;
@@ -114,7 +114,7 @@ void fold_squares(const FoldTables<T>& tables, Signal<const T> in, Blocks blocks
 
 template <bool kDense, class T>
 void fold_columns_of(const FoldTables<T>& tables, Direction direction, Signal<const T> in,
-                     Blocks blocks, T* middle, T* scratch) {
+                     Range blocks, T* middle, T* scratch) {
   if (tables.rows == Pack<T>::kLanes && !tables.is_long) {
     return (direction == Direction::forward
                 ? fold_squares<kDense, false, T>
@@ -158,7 +158,7 @@ void transform_rows(const FoldTables<T>& tables, T* rows, T* scratch) {
 }
 
 template <bool kDense, class T>
-void fold_rows_of(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out, Blocks blocks,
+void fold_rows_of(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out, Range blocks,
                   T* middle, T* scratch) {
   const Index rows = tables.down.schedule.length;
   const Index pitch = tile_pitch(tables.across) * kSlot<T>;
@@ -187,20 +187,20 @@ void fold_rows_of(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out
 
 template <class T>
 void FoldKernels<T>::fold_columns(const FoldTables<T>& tables, Direction direction,
-                                  Signal<const T> in, Blocks blocks, T* middle, T* scratch) {
+                                  Signal<const T> in, Range blocks, T* middle, T* scratch) {
   (is_dense(in) ? fold_columns_of<true, T> : fold_columns_of<false, T>)(tables, direction, in,
                                                                         blocks, middle, scratch);
 }
 
 template <class T>
 void FoldKernels<T>::fold_rows(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out,
-                               Blocks blocks, T* middle, T* scratch) {
+                               Range blocks, T* middle, T* scratch) {
   (is_dense(out) ? fold_rows_of<true, T> : fold_rows_of<false, T>)(tables, scaling, out, blocks,
                                                                    middle, scratch);
 }
 
 template <class T>
-void FoldKernels<T>::stream_columns(const FoldTables<T>& tables, Source<T> source, Blocks blocks,
+void FoldKernels<T>::stream_columns(const FoldTables<T>& tables, Source<T> source, Range blocks,
                                     T* middle, T* scratch) {
   const Index parts = tables.spacing;
   const Index width = tables.across.schedule.length * 2 / parts;  // In scalars, as is `start`.
@@ -230,7 +230,7 @@ void FoldKernels<T>::stream_columns(const FoldTables<T>& tables, Source<T> sourc
 }
 
 template <class T>
-void FoldKernels<T>::stream_rows(const FoldTables<T>& tables, T scale, Sink<T> sink, Blocks blocks,
+void FoldKernels<T>::stream_rows(const FoldTables<T>& tables, T scale, Sink<T> sink, Range blocks,
                                  T* middle, T* scratch) {
   const Index all_rows = tables.down.schedule.length;
   const Index columns = tables.across.schedule.length;

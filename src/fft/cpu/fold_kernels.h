@@ -10,12 +10,12 @@ namespace twiddle::fft::inline TWIDDLE_TARGET {
 template <class T>
 struct FoldKernels {
   static void fold_columns(const FoldTables<T>& tables, Direction direction, Signal<const T> in,
-                           Blocks blocks, T* middle, T* scratch);
+                           Range blocks, T* middle, T* scratch);
   static void fold_rows(const FoldTables<T>& tables, Scaling<T> scaling, Signal<T> out,
-                        Blocks blocks, T* middle, T* scratch);
-  static void stream_columns(const FoldTables<T>& tables, Source<T> source, Blocks blocks,
-                             T* middle, T* scratch);
-  static void stream_rows(const FoldTables<T>& tables, T scale, Sink<T> sink, Blocks blocks,
+                        Range blocks, T* middle, T* scratch);
+  static void stream_columns(const FoldTables<T>& tables, Source<T> source, Range blocks, T* middle,
+                             T* scratch);
+  static void stream_rows(const FoldTables<T>& tables, T scale, Sink<T> sink, Range blocks,
                           T* middle, T* scratch);
 };
 

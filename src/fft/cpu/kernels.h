@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/function_ref.h"
+#include "core/range.h"
 #include "fft/backend.h"
 #include "fft/cpu/tables.h"
 #include "simd/isa.h"
@@ -99,12 +100,6 @@ using Source = FunctionRef<void(Index first, Index count, T* scalars)>;
 template <class T>
 using Sink = FunctionRef<void(Index first, Index count, const Root<T>* bins)>;
 
-/// Blocks [begin, end).
-struct Blocks {
-  Index begin;
-  Index end;
-};
-
 /// Where several tiles share memory, they start this many slots apart. The odd one spreads them
 /// over the cache's sets.
 template <class T>
@@ -124,12 +119,13 @@ struct FftKernels {
 
   /// `middle` holds a tile for each block of rows. `scratch` holds the tiles that go abreast, and
   /// one more for a real signal. It also holds one of `roomy_across`.
-  void (*fold_columns)(const FoldTables<T>&, Direction, Signal<const T> in, Blocks, T* middle,
+  void (*fold_columns)(const FoldTables<T>&, Direction, Signal<const T> in, Range blocks, T* middle,
                        T* scratch);
-  void (*fold_rows)(const FoldTables<T>&, Scaling<T>, Signal<T> out, Blocks, T* middle, T* scratch);
+  void (*fold_rows)(const FoldTables<T>&, Scaling<T>, Signal<T> out, Range blocks, T* middle,
+                    T* scratch);
   /// The same two passes, forward, on a signal that is never whole in memory.
-  void (*stream_columns)(const FoldTables<T>&, Source<T>, Blocks, T* middle, T* scratch);
-  void (*stream_rows)(const FoldTables<T>&, T scale, Sink<T>, Blocks, T* middle, T* scratch);
+  void (*stream_columns)(const FoldTables<T>&, Source<T>, Range blocks, T* middle, T* scratch);
+  void (*stream_rows)(const FoldTables<T>&, T scale, Sink<T>, Range blocks, T* middle, T* scratch);
   /// `untangle` for the pairs k and `half` - k, from k = 1 on. `out` may be `in`.
   void (*untangle)(const Root<T>* factors, Direction, Index half, Signal<const T> in,
                    Signal<T> out);

@@ -67,7 +67,7 @@ TWIDDLE_INLINE void store_run(const ComplexPack<T>& run, Signal<T> signal, Index
   }
 }
 
-/// Fills `count` tiles, `pitch` scalars apart, with `load(point, tile)`. For rows that are far
+/// Fills `count` tiles, `tile_pitch` slots apart, with `load(point, tile)`. For rows that are far
 /// apart, `ahead(point)` is told of one that will soon be wanted.
 template <class T, class Load, class Ahead>
 TWIDDLE_INLINE void load_tiles(const Tables<T>& tables, Direction direction, Index count, T* tiles,

@@ -32,10 +32,10 @@ class FoldedSignal final : public Folded<T, SignalTransform<T>> {
            T* scratch) const override {
     const FoldTables<T>& tables = this->fold().tables();
     this->fold().run(
-        [&](Blocks blocks, T* middle, T* tiles) {
+        [&](Range blocks, T* middle, T* tiles) {
           kernels_.fold_columns(tables, scaling.direction, in, blocks, middle, tiles);
         },
-        [&](Blocks blocks, T* middle, T* tiles) {
+        [&](Range blocks, T* middle, T* tiles) {
           kernels_.fold_rows(tables, scaling, out, blocks, middle, tiles);
         },
         threads, scratch);
@@ -53,10 +53,10 @@ class FoldedStream final : public Folded<T, StreamedTransform<T>> {
   void run(T scale, Source<T> source, Sink<T> sink, int threads, T* scratch) const override {
     const FoldTables<T>& tables = this->fold().tables();
     this->fold().run(
-        [&](Blocks blocks, T* middle, T* tiles) {
+        [&](Range blocks, T* middle, T* tiles) {
           kernels_.stream_columns(tables, source, blocks, middle, tiles);
         },
-        [&](Blocks blocks, T* middle, T* tiles) {
+        [&](Range blocks, T* middle, T* tiles) {
           kernels_.stream_rows(tables, scale, sink, blocks, middle, tiles);
         },
         threads, scratch);

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "core/arena.h"
+#include "core/layout.h"
 #include "fft/gpu/axis_ports.h"
 #include "fft/gpu/lines.h"
 #include "fft/gpu/taps.h"
@@ -99,8 +100,7 @@ class GpuBackend final : public Backend {
     gpu::Staging staging(device_, options);
     Arena arena(staging.scratch(line_scratch_bytes() + (ends_on_real ? copy_bytes() : 0)));
     std::byte* const scratch = arena.take<std::byte>(line_scratch_bytes()).data();
-    const UntypedView copy(arena.take<std::byte>(0).data(), Layout(in.layout.shape()),
-                           in.element_bytes, device_);
+    const UntypedView copy = dense_like(in, arena.take<std::byte>(0).data(), device_);
 
     UntypedView source = staging.input(in);
     const UntypedView result = staging.output(out);

@@ -209,9 +209,8 @@ std::vector<gpu::Kernel> make_line_kernels(const LineSchedule& schedule, const U
   std::vector<gpu::Kernel> kernels;
   const auto add = [&](int threads, Index points, FunctionRef<void(const LineKernel&)> body) {
     const std::string step = schedule.fits_a_group() ? "" : fmt::format("_step_{}", kernels.size());
-    gpu::Kernel& kernel = kernels.emplace_back(
-        gpu::record(use.name + step, threads, [&] { body(LineKernel(schedule, use)); }));
-    kernel.is_double = schedule.is_double;
+    gpu::Kernel& kernel = kernels.emplace_back(gpu::record(
+        use.name + step, threads, [&] { body(LineKernel(schedule, use)); }, schedule.is_double));
     kernel.most_registers = schedule.is_double ? 255 : points > 16 ? 192 : 128;
   };
   const std::size_t passes = schedule.passes.size();

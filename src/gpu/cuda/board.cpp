@@ -20,15 +20,9 @@ const Driver& driver() {
 
 }  // namespace
 
-int count_boards() {
-  int count = 0;
-  driver().check(driver().cuDeviceGetCount(&count), "count its devices");
-  return count;
-}
+int count_boards() { return driver().device_count(); }
 
-Board::Board(int index) {
-  driver().check(driver().cuDeviceGet(&device_, index), "find the device");
-}
+Board::Board(int index) : device_(driver().device_at(index)) {}
 
 std::string Board::uuid() const {
   std::array<unsigned char, 16> bytes{};

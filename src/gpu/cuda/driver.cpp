@@ -26,6 +26,18 @@ void Driver::check(Status status, std::string_view action) const {
        "CUDA cannot {}: {} (error {})", action, reason, status);
 }
 
+int Driver::device_count() const {
+  int count = 0;
+  check(cuDeviceGetCount(&count), "count its devices");
+  return count;
+}
+
+int Driver::device_at(int index) const {
+  int device = 0;
+  check(cuDeviceGet(&device, index), "find the device");
+  return device;
+}
+
 int Driver::major_version() const {
   int version = 0;
   check(cuDriverGetVersion(&version), "give its version");

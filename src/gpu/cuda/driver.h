@@ -14,6 +14,10 @@ struct Driver {
   /// Throws unless `status` is success. `action` completes "CUDA cannot ...".
   void check(Status status, std::string_view action) const;
 
+  int device_count() const;
+  /// The handle of device `index`.
+  int device_at(int index) const;
+
   /// The newest CUDA that the driver runs, such as 13.
   int major_version() const;
 

@@ -25,12 +25,6 @@ constexpr Index kLeastDiscardedBytes = Index{64} << 10;
 
 Address address_of(const std::byte* pointer) { return std::bit_cast<Address>(pointer); }
 
-int device_at(const Driver& driver, int index) {
-  int device = 0;
-  driver.check(driver.cuDeviceGet(&device, index), "find the device");
-  return device;
-}
-
 int architecture_of(const Driver& driver, int device) {
   int major = 0;
   int minor = 0;
@@ -144,12 +138,12 @@ class CudaRuntime final : public Runtime {
   explicit CudaRuntime(int index)
       : driver_(Driver::get()),
         compiler_(driver_.major_version()),
-        architecture_(architecture_of(driver_, device_at(driver_, index))),
+        architecture_(architecture_of(driver_, driver_.device_at(index))),
         context_{&driver_} {
-    driver_.check(driver_.cuDevicePrimaryCtxRetain(&context_.handle, device_at(driver_, index)),
+    driver_.check(driver_.cuDevicePrimaryCtxRetain(&context_.handle, driver_.device_at(index)),
                   "open the device");
     // The device's own pool gives its memory back at every wait, and must then map it again.
-    const PoolProperties properties{.device = device_at(driver_, index)};
+    const PoolProperties properties{.device = driver_.device_at(index)};
     std::uint64_t kept = kPooledBytes;
     context_.call("create a memory pool", driver_.cuMemPoolCreate, &pool_, &properties);
     context_.call("create a memory pool", driver_.cuMemPoolSetAttribute, pool_,
@@ -271,13 +265,12 @@ class CudaRuntime final : public Runtime {
 
 std::vector<GpuInfo> list_cuda_devices() {
   const cuda::Driver& driver = cuda::Driver::get();
-  int count = 0;
-  driver.check(driver.cuDeviceGetCount(&count), "count its devices");
+  const int count = driver.device_count();
   if (count == 0) fail(ErrorKind::unavailable, "the NVIDIA driver finds no GPU");
   const std::string nvrtc = cuda::Compiler(driver.major_version()).version();
   std::vector<GpuInfo> devices;
   for (int index = 0; index < count; ++index) {
-    const int device = cuda::device_at(driver, index);
+    const int device = driver.device_at(index);
     std::array<char, 256> name{};
     driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "name the device");
     const int architecture = cuda::architecture_of(driver, device);

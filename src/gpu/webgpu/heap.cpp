@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "core/check.h"
+#include "core/forks.h"
 #include "core/integer.h"
-#include "gpu/runtime.h"
 
 namespace twiddle::gpu::webgpu {
 

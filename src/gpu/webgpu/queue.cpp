@@ -1,7 +1,7 @@
 #include "gpu/webgpu/queue.h"
 
 #include "core/check.h"
-#include "gpu/runtime.h"
+#include "core/forks.h"
 
 namespace twiddle::gpu::webgpu {
 

@@ -8,7 +8,7 @@ namespace twiddle::measure {
 struct Probes {
   Index flops_per_round;
   float (*multiply_add)(Index rounds);
-  /// Sums `count` values, a multiple of 1024.
+  /// Sums `count` values, a multiple of 64.
   float (*read)(const float* values, Index count);
 };
 

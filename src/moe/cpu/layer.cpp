@@ -4,8 +4,8 @@
 #include "core/scratch.h"
 #include "core/thread_count.h"
 #include "moe/cpu/gemm.h"
+#include "moe/cpu/sorting.h"
 #include "moe/layer_backend.h"
-#include "moe/sorting.h"
 
 namespace twiddle::moe {
 namespace {

@@ -1,7 +1,8 @@
 // Into the order of `panels.h`, and out again.
 #include <cmath>
 
-#include "core/arena.h"
+#include "core/check.h"
+#include "core/memory.h"
 #include "core/parallel.h"
 #include "core/thread_count.h"
 #include "moe/arguments.h"

@@ -40,8 +40,8 @@ Floats weights_on(Device device, const Weights& weights, Range experts,
   const bool runs_along_depth =
       std::abs(some.layout.strides()[1]) < std::abs(some.layout.strides()[2]);
   const UntypedView from = runs_along_depth ? transposed(some) : some;
-  const UntypedView to(allocate(checked_product(from.layout.size(), from.element_bytes)),
-                       Layout(from.layout.shape()), from.element_bytes, device);
+  const UntypedView to =
+      dense_like(from, allocate(checked_product(from.layout.size(), from.element_bytes)), device);
   copy_untyped(from, to, stream);
   return {runs_along_depth ? transposed(to) : to, format};
 }

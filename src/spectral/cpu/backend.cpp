@@ -1,5 +1,4 @@
 // Cuts a call into chunks of phi, and sweeps every g that shares a chunk while its gradients last.
-#include <cmath>
 
 #include "core/batch.h"
 #include "core/layout.h"
@@ -169,11 +168,7 @@ class CpuBackend final : public Backend {
     });
   }
 
-  static Batch items_of(const Layout& array) {
-    Batch items;
-    for (int axis = 0; axis < array.rank() - 3; ++axis) items.add_axis(array, array, axis);
-    return items;
-  }
+  static Batch items_of(const Layout& array) { return {array, array, array.rank() - 3}; }
 
   template <class Scalar, class Element>
   static Planes<Scalar> planes_of(const View<Element>& array, Index offset, Range planes) {

@@ -156,9 +156,9 @@ fft::Use columns_forward(const GridAxis& y) {
 
 gpu::Kernel make_fused_columns_kernel(const GridAxis& y, const fft::GroupSchedule& schedule,
                                       bool is_double) {
-  gpu::Kernel kernel = gpu::record(fmt::format("columns_{}", y.points), schedule.group_threads(),
-                                   [&] { record_fused_columns(y, schedule, is_double); });
-  kernel.is_double = is_double;
+  gpu::Kernel kernel = gpu::record(
+      fmt::format("columns_{}", y.points), schedule.group_threads(),
+      [&] { record_fused_columns(y, schedule, is_double); }, is_double);
   kernel.most_registers = is_double || schedule.most_points() > 12 ? 255 : 128;
   return kernel;
 }

@@ -63,9 +63,7 @@ void record_field() {
 }  // namespace
 
 gpu::Kernel make_field_kernel(bool is_double) {
-  gpu::Kernel kernel = gpu::record("field", kThreads, [] { record_field(); });
-  kernel.is_double = is_double;
-  return kernel;
+  return gpu::record("field", kThreads, [] { record_field(); }, is_double);
 }
 
 void launch_field(const gpu::Program& program, const Grid& grid, const UntypedView& g,

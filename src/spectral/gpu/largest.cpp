@@ -44,26 +44,27 @@ MaxGradient largest_of(const UntypedView& on_device, Stream stream) {
 }  // namespace
 
 gpu::Kernel make_largest_kernel(bool is_real, bool is_double) {
-  gpu::Kernel kernel = gpu::record("largest_gradient", kThreads, [&] {
-    const gpu::Floats gradients = gpu::input("gradients");
-    const gpu::Floats peaks = gpu::output("peaks");
-    const Int count = gpu::scalar("count");
-    const Int points = gpu::scalar("points");
-    const Int step = gpu::scalar("step");
-    const gpu::Variable peak(Float(0));
-    repeat(gpu::group_index() / 2 * kThreads + gpu::thread_index(), count, step, [&](Int i) {
-      const fft::Point point =
-          fft::load_point(gradients, 2 * (i + (i / points + gpu::group_index() % 2) * points));
-      peak.set(larger(peak.get(), select(both(is_finite(point.re), is_finite(point.im)),
-                                         size_of(point, is_real),
-                                         is_double ? kNotFinite<double> : kNotFinite<float>)));
-    });
-    const Float most =
-        gpu::reduce(peak.get(), gpu::larger, gpu::shared("partial", kThreads), kThreads);
-    when(equal(gpu::thread_index(), 0), [&] { peaks.store(gpu::group_index(), most); });
-  });
-  kernel.is_double = is_double;
-  return kernel;
+  return gpu::record(
+      "largest_gradient", kThreads,
+      [&] {
+        const gpu::Floats gradients = gpu::input("gradients");
+        const gpu::Floats peaks = gpu::output("peaks");
+        const Int count = gpu::scalar("count");
+        const Int points = gpu::scalar("points");
+        const Int step = gpu::scalar("step");
+        const gpu::Variable peak(Float(0));
+        repeat(gpu::group_index() / 2 * kThreads + gpu::thread_index(), count, step, [&](Int i) {
+          const fft::Point point =
+              fft::load_point(gradients, 2 * (i + (i / points + gpu::group_index() % 2) * points));
+          peak.set(larger(peak.get(), select(both(is_finite(point.re), is_finite(point.im)),
+                                             size_of(point, is_real),
+                                             is_double ? kNotFinite<double> : kNotFinite<float>)));
+        });
+        const Float most =
+            gpu::reduce(peak.get(), gpu::larger, gpu::shared("partial", kThreads), kThreads);
+        when(equal(gpu::thread_index(), 0), [&] { peaks.store(gpu::group_index(), most); });
+      },
+      is_double);
 }
 
 MaxGradient find_largest(const gpu::Program& program, const UntypedView& gradients,

@@ -12,6 +12,10 @@ namespace twiddle::moe {
 void sort_by_expert(const Integers& ids, Index first, Index count, std::span<Index> offsets,
                     std::span<Index> rows);
 
+void permute_on_cpu(const Floats& tokens, const Integers& ids, const MutableFloats& rows,
+                    const View<std::int32_t>& offsets, const View<std::int32_t>& order,
+                    int threads);
+
 /// Sums the rows of each token from `first` on, with their weights. `picks` holds the row of each
 /// choice, and any row from `live_rows` on is left out.
 void combine(const Matrix& rows, Index live_rows, std::span<const Index> picks, const Floats& probs,

@@ -1,0 +1,14 @@
+find_package(GTest CONFIG QUIET)
+if(NOT TARGET GTest::gtest_main)
+  message(FATAL_ERROR "The tests need GoogleTest. On Debian or Ubuntu: apt install libgtest-dev")
+endif()
+
+function(twiddle_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE twiddle twiddle_internal GTest::gtest)
+  target_compile_options(${name} PRIVATE -O1)  # They take longer to compile than to run.
+endfunction()
+
+add_subdirectory(cuda_double)
+add_subdirectory(cpp)
+add_subdirectory(fuzz)

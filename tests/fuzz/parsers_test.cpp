@@ -1,0 +1,37 @@
+#include "parsers.h"
+
+#include <random>
+
+#include <gtest/gtest.h>
+
+namespace twiddle::test {
+
+void PrintTo(const Parser& parser, std::ostream* out) { *out << parser.name; }
+
+namespace {
+
+using Parsers = testing::TestWithParam<Parser>;
+
+TEST_P(Parsers, AcceptTheirExamples) {
+  for (const std::string& example : GetParam().examples()) EXPECT_NO_THROW(GetParam().use(example));
+}
+
+TEST_P(Parsers, UseOrRefuseDamagedInput) {
+  std::mt19937 random(1);
+  int refusals = 0;
+  for (const std::string& example : GetParam().examples()) {
+    for (int trial = 0; trial < 100; ++trial) {
+      std::string input = example;
+      input[random() % input.size()] = static_cast<char>(random());
+      if (trial % 4 == 0) input.resize(random() % input.size());
+      EXPECT_NO_THROW(refusals += GetParam().accepts(input) ? 0 : 1) << "trial " << trial;
+    }
+  }
+  EXPECT_GT(refusals, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Parsers, testing::ValuesIn(parsers().begin(), parsers().end()),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace twiddle::test
