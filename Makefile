@@ -1,5 +1,5 @@
 # Each target installs what it needs and is missing: system packages, and a virtual environment.
-.PHONY: run test test-full lint format bench clean
+.PHONY: run test test-sanitized test-full test-all-lengths fuzz lint format bench clean
 
 # A file's name stays text, whatever characters it has.
 override AUDIO := $(or $(value AUDIO),examples/speech.flac)
@@ -15,7 +15,7 @@ PYTHON := $(VENV)/bin/python
 BUILD_PACKAGES := g++ cmake ninja-build libcli11-dev libfmt-dev libhwy-dev libsndfile1-dev \
                   libsoxr-dev libstb-dev nlohmann-json3-dev
 TEST_PACKAGES := libfftw3-dev libfftw3-mpi-dev libgtest-dev libopenblas-dev libopenmpi-dev \
-                 libvulkan1 mesa-vulkan-drivers openmpi-bin pkg-config python3-dev python3-venv
+                 libvulkan1 mesa-vulkan-drivers openmpi-bin pkg-config python3-dev python3-venv sox
 # The C++ tests borrow wgpu-native from the virtual environment.
 WITH_WGPU := TWIDDLE_WGPU_LIBRARY="$$(find $(CURDIR)/$(VENV) -name libwgpu_native-release.so | head -n 1)"
 SOURCES = $(shell find bench cli examples include python src tests -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.cu')
@@ -42,9 +42,20 @@ test: test-build
 	$(WITH_WGPU) ctest --test-dir build/test --output-on-failure --parallel 2
 	$(PYTHON) -m pytest --numprocesses 2 --dist loadfile
 
+test-sanitized:
+	@scripts/install-packages $(BUILD_PACKAGES) libgtest-dev
+	scripts/test-matrix address
+
+fuzz:
+	@scripts/install-packages $(BUILD_PACKAGES) libgtest-dev
+	scripts/fuzz 600
+
 # Adds the slow matrices.
-test-full: test
-	scripts/test-matrix $(PYTHON)
+test-full: test test-sanitized
+	scripts/test-matrix thread highway neon
+	scripts/test-packages
+
+test-all-lengths: test-build
 	TWIDDLE_TEST_ALL_LENGTHS=1 $(PYTHON) -m pytest -k "test_cuda_compiles or random_lengths"
 	TWIDDLE_TEST_ALL_LENGTHS=1 ctest --test-dir build/test --output-on-failure --parallel 2 \
 	  --tests-regex 'kernels|mpi' --timeout 7200
@@ -55,12 +66,14 @@ lint: test-build
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
+	@mkdir -p build/lint  # clang-tidy cannot read GCC's precompiled headers.
+	sed -E 's/ -include [^ ]*cmake_pch.hxx//' build/test/compile_commands.json > build/lint/compile_commands.json
 	printf '%s\n' $(filter %.cpp,$(SOURCES)) | \
-	  xargs -P "$$(nproc)" -n 1 $(VENV)/bin/clang-tidy --quiet -p build/test
+	  xargs -P "$$(nproc)" -n 1 $(VENV)/bin/clang-tidy --quiet -p build/lint
 
 format:
 	@scripts/install-python-group $(VENV) lint
-	$(VENV)/bin/clang-format -i $(SOURCES)
+	@$(VENV)/bin/clang-format -i $(SOURCES)
 	$(VENV)/bin/ruff check --fix --select I
 	$(VENV)/bin/ruff format
 
