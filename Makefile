@@ -50,13 +50,14 @@ fuzz:
 	@scripts/install-packages $(BUILD_PACKAGES) libgtest-dev
 	scripts/fuzz 600
 
-# Adds the slow matrices.
+# Adds the slow matrices, and the cases that `test` only samples.
+test-full test-all-lengths: export TWIDDLE_TEST_FULL := 1
 test-full: test test-sanitized
 	scripts/test-matrix thread highway neon
 	scripts/test-packages
 
 test-all-lengths: test-build
-	TWIDDLE_TEST_ALL_LENGTHS=1 $(PYTHON) -m pytest -k "test_cuda_compiles or random_lengths"
+	TWIDDLE_TEST_ALL_LENGTHS=1 $(PYTHON) -m pytest tests/python/test_cuda_compiles.py
 	TWIDDLE_TEST_ALL_LENGTHS=1 ctest --test-dir build/test --output-on-failure --parallel 2 \
 	  --tests-regex 'kernels|mpi' --timeout 7200
 

@@ -49,6 +49,10 @@ struct Integers : UntypedView {
   template <std::signed_integral T>
     requires(sizeof(T) == 4 || sizeof(T) == 8)
   Integers(const View<T>& view) : UntypedView(view) {}
+  /// One axis over a `std::vector` or other contiguous range.
+  template <std::ranges::contiguous_range Range, class T = std::ranges::range_value_t<Range>>
+    requires std::signed_integral<T>
+  Integers(const Range& range) : Integers(View<const T>(range)) {}
 };
 
 /// Weights [E, K, N], or one matrix [K, N], in the order that this process's CPU kernels read them.

@@ -24,9 +24,8 @@ class Fitter {
     for (int stage = wiring_.stages; stage-- > 0;) solve(stage, 2 * bit_of(stage));
   }
 
-  void refine() {
-    for (int stage = 0; stage < wiring_.stages; ++stage) solve(stage, wiring_.points);
-  }
+  int stages() const { return wiring_.stages; }
+  void refine(int stage) { solve(stage, wiring_.points); }
 
   double squared_error() {
     double sum = 0;
@@ -111,8 +110,10 @@ Fit fit(const View<const std::complex<float>>& matrix,
   fitter.read_off();
   double error = fitter.squared_error();
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
-    if (progress) progress(sweep, kMostSweeps);
-    fitter.refine();
+    for (int stage = 0; stage < fitter.stages(); ++stage) {
+      if (progress) progress(sweep, kMostSweeps);
+      fitter.refine(stage);
+    }
     const double before = std::exchange(error, fitter.squared_error());
     if (!(error < kEnoughProgress * before)) break;
   }

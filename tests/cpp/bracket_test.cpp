@@ -46,15 +46,16 @@ TEST_P(BracketOn, MatchesFloat64WithEveryKindOfStageAndLane) {
   const std::vector<Shape> shapes = {{6, 4, 2},   {32, 64, 16}, {96, 20, 17}, {10, 7, 3},
                                      {15, 9, 31}, {128, 72, 1}, {37, 17, 16}, {34, 131, 1},
                                      {4, 8, 48},  {40, 24, 1}};
+  std::vector<std::pair<Shape, int>> cases;
   for (const Shape& shape : shapes) {
-    for (const int flags : {0, 1, 2, 3}) {
-      const BracketOptions options{
-          .lengths = {3, 50}, .dealias = flags % 2 == 1, .real = flags > 1};
-      SCOPED_TRACE(to_string(shape) + " with flags " + std::to_string(flags));
-      EXPECT_LT(bracket_error<std::complex<float>>(shape, options, GetParam()), 6e-7);
-      if (!test::has_double(GetParam())) continue;
-      EXPECT_LT(bracket_error<Exact>(shape, options, GetParam()), 1e-14);
-    }
+    for (const int flags : {0, 1, 2, 3}) cases.emplace_back(shape, flags);
+  }
+  for (const auto& [shape, flags] : test::sample(cases, GetParam())) {
+    const BracketOptions options{.lengths = {3, 50}, .dealias = flags % 2 == 1, .real = flags > 1};
+    SCOPED_TRACE(to_string(shape) + " with flags " + std::to_string(flags));
+    EXPECT_LT(bracket_error<std::complex<float>>(shape, options, GetParam()), 6e-7);
+    if (!test::has_double(GetParam())) continue;
+    EXPECT_LT(bracket_error<Exact>(shape, options, GetParam()), 1e-14);
   }
 }
 

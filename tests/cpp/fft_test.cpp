@@ -93,7 +93,8 @@ TEST_P(FftOn, ComplexMatchesTheDirectSum) {
 }
 
 TEST_P(FftOn, RealMatchesTheDirectSum) {
-  for (const Index length : lengths()) expect_accurate<float>(length, GetParam());
+  for (const Index length : test::sample(lengths(), GetParam()))
+    expect_accurate<float>(length, GetParam());
 }
 
 TEST_P(FftOn, TakesLargePrimeFactorsAndLinesLongerThanAGroup) {

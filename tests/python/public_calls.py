@@ -21,35 +21,37 @@ def noise(*shape, dtype="f"):
     return (values[0] + 1j * values[1] if dtype == "F" else values[0]).astype(dtype)
 
 
-def good_calls():
-    """Each is a function, and its positional arguments."""
-    clip, frames, state = noise(2, 1500), noise(5, 16), noise(2, 1, 6, 8, 3, dtype="F")
-    tokens, weights, ids, probs = (
-        noise(5, 32),
-        noise(2, 32, 32),
-        np.arange(10).reshape(5, 2) % 2,
-        noise(5, 2),
+def good_calls(seed=0):
+    """Each is a function, and its positional arguments. The seed picks the sizes."""
+    a, b, c, rows = map(int, np.random.default_rng(seed).integers((1, 4, 4, 2), (4, 12, 20, 20)))
+    clip, frames = noise(a, 1500 + 37 * c), noise(rows, 16)
+    state = noise(2, a, b, c, rows, dtype="F")
+    tokens, weights, probs = noise(rows, 32), noise(2, 32, 32), noise(rows, 2)
+    ids = np.arange(2 * rows).reshape(rows, 2) % 2
+    mel, plan, bracket = (
+        audio.LogMel(),
+        fft.Plan((rows, 16), "f"),
+        spectral.Bracket(state.shape, "F"),
     )
-    mel, plan, bracket = audio.LogMel(), fft.Plan((5, 16), "f"), spectral.Bracket(state.shape, "F")
     model = learned.Model(16, 4, correction="affine")
     compiled, blocks = model.compile(), np.zeros(34 * 32, np.uint8)
     transforms = [x for x in fft.__all__ if x.rstrip("2n").endswith(("fft", "dct", "dst", "shift"))]
-    return {name: (getattr(fft, name), [noise(3, 6, 10)]) for name in transforms} | {
+    return {name: (getattr(fft, name), [noise(a, b, c)]) for name in transforms} | {
         "fftfreq": (fft.fftfreq, [8]),
         "rfftfreq": (fft.rfftfreq, [8]),
         "next_fast_len": (fft.next_fast_len, [17]),
         "Plan": (fft.Plan, [(5, 16), "f"]),
         "Plan.forward": (plan.forward, [frames]),
-        "Plan.inverse": (plan.inverse, [noise(5, 9, dtype="F")]),
+        "Plan.inverse": (plan.inverse, [noise(rows, 9, dtype="F")]),
         "Recipe": (lambda **fields: audio.LogMel(**fields)(clip), []),
         "LogMel": (audio.LogMel, []),
         "LogMel()": (mel.__call__, [clip]),
         "LogMel.frames": (mel.frames, [400]),
-        "LogMel.normalize": (mel.normalize, [noise(80, 9)]),
+        "LogMel.normalize": (mel.normalize, [noise(80, c)]),
         "MelStream.push": (mel.stream().push, [clip[0]]),
         "denoise": (audio.denoise, [clip, 8000]),
-        "stft": (audio.stft, [noise(2, 4000)]),
-        "istft": (audio.istft, [noise(2, 9, 7, dtype="F")]),
+        "stft": (audio.stft, [noise(a, 4000 + 99 * c)]),
+        "istft": (audio.istft, [noise(a, 9, b, dtype="F")]),
         "welch": (audio.welch, [clip]),
         "peaks": (audio.peaks, [clip]),
         "audio.load": (lambda rate=None: audio.load("examples/speech.flac", rate), []),
@@ -58,13 +60,13 @@ def good_calls():
         "Bracket.field": (bracket.field, [state]),
         "Bracket.rhs": (bracket.rhs, [state]),
         "Bracket.max_gradient": (bracket.max_gradient, [state[0, 0]]),
-        "grouped_gemm": (moe.grouped_gemm, [tokens, weights, np.array([0, 2, 5])]),
-        "matmul": (moe.matmul, [tokens, weights[0]]),
+        "grouped_gemm": (moe.grouped_gemm, [tokens, weights, np.array([0, rows // 3, rows])]),
+        "matmul": (moe.matmul, [noise(rows, b), noise(b, c)]),
         "pack": (moe.pack, [weights]),
         "pack_gguf": (moe.pack_gguf, [blocks, "q8_0", (32, 32)]),
         "route": (moe.route, [tokens, 2]),
         "permute": (moe.permute, [tokens, ids, 2]),
-        "unpermute": (moe.unpermute, [noise(10, 4), np.arange(10), probs]),
+        "unpermute": (moe.unpermute, [noise(2 * rows, c), np.arange(2 * rows), probs]),
         "Layer": (moe.Layer, [noise(2, 32, 64), weights]),
         "Layer()": (moe.Layer(noise(2, 32, 64), weights).__call__, [tokens, ids, probs]),
         "Model": (learned.Model, [16]),

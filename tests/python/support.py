@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -11,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED_AUDIO = Path(os.environ.get("TWIDDLE_TEST_AUDIO", ROOT.parent / "shared/audio"))
 DEVICES = os.environ.get("TWIDDLE_TEST_DEVICES", "cpu,webgpu,cuda").split(",")
 USES_DOUBLE = not os.environ.get("TWIDDLE_TEST_REAL_CUDA")
+IS_FULL = bool(os.environ.get("TWIDDLE_TEST_FULL"))
 BUILD = Path(os.environ.get("TWIDDLE_TEST_BUILD", ROOT / "build/test"))
 DOUBLE = BUILD / "tests/cuda_double/libcuda_double.so"
 COMMAND = os.environ.get("TWIDDLE_TEST_COMMAND", Path(sysconfig.get_path("scripts")) / "twiddle")
@@ -24,6 +26,15 @@ def run(*arguments, env=None, **options):
 
 def python(code, **env):
     return run(sys.executable, "-c", code, env=env)
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def pages_with(language):
+    pages = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+    return [page for page in pages if examples(page, language)]
 
 
 def assert_refused(result, status, words):

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from support import COMMAND, DOUBLE, USES_DOUBLE, python, run
+from support import COMMAND, DOUBLE, IS_FULL, USES_DOUBLE, python, run
 
 REAL_NVRTC = {"TWIDDLE_NVRTC_LIBRARY": ""}
 SMOOTH = [n for n in range(2, 4097) if pow(30030, 12, n) == 0]
@@ -43,7 +43,7 @@ def local_memory(architecture, arguments):
     return sum(map(int, found))
 
 
-@pytest.mark.parametrize("architecture", [80, 90])
+@pytest.mark.parametrize("architecture", [80, 90] if IS_FULL else [90])
 @pytest.mark.parametrize("job", JOBS)
 def test_every_value_stays_in_registers(job, architecture):
     cases = [f"--kernel {job} --n-fft {n}" for n in JOBS[job]]

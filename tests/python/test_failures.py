@@ -12,13 +12,13 @@ from support import COMMAND, ROOT, assert_refused, python, run
 from twiddle import audio, learned
 
 SPEECH = ROOT / "examples/speech.flac"
+ON_A_FULL_DISK = ("sh", "-c", 'ulimit -f 1; exec "$0" "$@"')
 WRITERS = {
     "features.npy": (COMMAND, "mel", SPEECH, "-o"),
     "features.png": (COMMAND, "mel", SPEECH, "--png"),
     "spectrum.png": (COMMAND, "welch", SPEECH, "--png"),
     "clean.wav": (COMMAND, "denoise", SPEECH, "-o"),
     "model.safetensors": (COMMAND, "learn", SPEECH, "--n-fft", "32", "--n-mels", "8", "-o"),
-    "run.npy": (COMMAND, "simulate", "--model", "advection", "--until", "0.1", "--checkpoint"),
     "bench.html": (COMMAND, "bench", "fft", "--n-fft", "8", "--iters", "1", "--html"),
 }
 LARGE_CALLS = [
@@ -76,10 +76,19 @@ def test_work_beyond_a_memory_cap_is_refused_with_its_size(kind, tmp_path):
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_full_disk_leaves_the_older_file_whole(name, tmp_path):
     (tmp_path / name).write_text("older")
-    result = run("sh", "-c", 'ulimit -f 1; exec "$0" "$@"', *WRITERS[name], tmp_path / name)
+    result = run(*ON_A_FULL_DISK, *WRITERS[name], tmp_path / name)
     assert result.returncode == 1
     assert "File too large" in result.stderr.splitlines()[-1]
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "older")]
+
+
+def test_a_full_disk_leaves_the_older_checkpoint_whole(tmp_path):
+    simulate, path = (COMMAND, "simulate", "--until"), tmp_path / "run.npy"
+    run(*simulate, 0.1, "--model", "advection", "--checkpoint", path, check=True)
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    result = run(*ON_A_FULL_DISK, *simulate, 0.2, "--resume", path)
+    assert "File too large" in result.stderr
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
 def test_a_full_device_is_named():
@@ -88,7 +97,7 @@ def test_a_full_device_is_named():
 
 def test_a_model_that_does_not_fit_the_disk_raises(tmp_path):
     save = f"import twiddle; twiddle.learned.Model(512).save({str(tmp_path / 'model')!r})"
-    result = run("sh", "-c", 'ulimit -f 1; exec "$0" "$@"', sys.executable, "-c", save)
+    result = run(*ON_A_FULL_DISK, sys.executable, "-c", save)
     assert "OSError" in result.stderr
     assert list(tmp_path.iterdir()) == []
 

@@ -87,7 +87,7 @@ def test_a_plan_pickles(device):
         (lambda: Plan((2, 0), float), ValueError, "length is 0"),
         (lambda: Plan((), float), ValueError, "at least one axis"),
         (lambda: Plan(8, float, axes=(1,)), ValueError, "axis is 1"),
-        (lambda: Plan(2**40, complex), MemoryError, "tables"),
+        (lambda: Plan(2**40, complex), MemoryError, "cannot allocate"),
         (lambda: Plan(8, float).forward(np.ones(9)), ValueError, r"x has shape \(9,\)"),
         (lambda: Plan(8, float).forward(np.ones(8, complex)), TypeError, "expected real"),
         (lambda: Plan(8, float).inverse(np.ones(8)), ValueError, r"expected \(5,\)"),

@@ -1,7 +1,6 @@
 """The `scipy.fft` functions, against SciPy in long double."""
 
 import json
-import os
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fft_support import FOURIER, TRIGONOMETRIC, exact, limit
-from support import distance, python, run, uniform
+from support import IS_FULL, distance, python, run, uniform
 from twiddle import fft
 from twiddle.fft._cache import cache
 
@@ -65,15 +64,8 @@ def test_primes_and_long_signals(shape):
 
 
 def test_random_lengths():
-    for n in (
-        (
-            2
-            ** np.random.default_rng(4).uniform(
-                9, 22, 40 if os.environ.get("TWIDDLE_TEST_ALL_LENGTHS") else 8
-            )
-        )
-        .astype(int)
-        .tolist()
+    for n in map(
+        int, 2 ** np.random.default_rng(4).uniform(9, 22 if IS_FULL else 19, 40 if IS_FULL else 8)
     ):
         assert_accurate((n,))
 

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fft_support import FOURIER, TRIGONOMETRIC, exact, limit
-from support import DEVICES, distance, uniform
+from support import DEVICES, IS_FULL, distance, uniform
 from twiddle import DeviceArray, fft, to_device
 
 GPUS = [name for name in DEVICES if name != "cpu"]
 
 
 @pytest.mark.parametrize("gpu", GPUS)
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(derandomize=True, deadline=None, max_examples=300 if IS_FULL else 80)
 @given(data=st.data())
 def test_any_arguments_give_scipys_result(gpu, data):
     sizes = st.sampled_from([2, 5, 8, 17])  # Few, since each is a compile.

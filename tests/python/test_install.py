@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from support import BUILD, ROOT, run
+from support import BUILD, ROOT, examples, pages_with, run
 
 CONSUMERS = {
     "C": ("spectrum.c", "twiddle", "twiddle", "bin 5: 32.0\n"),
@@ -48,23 +48,26 @@ def test_find_package(prefix, tmp_path, language):
     assert succeed(tmp_path / "app", ROOT / "examples/speech.flac").startswith(output)
 
 
+def compile_with_pkg_config(source, package, prefix, program):
+    env = {"PKG_CONFIG_PATH": str(next(prefix.glob("**/pkgconfig")))}
+    flags = shlex.split(succeed("pkg-config", "--cflags", "--libs", package, env=env))
+    compiler = ("cc", "-std=c99") if source.suffix == ".c" else ("c++", "-std=c++20")
+    succeed(*compiler, "-Wall", "-Wpedantic", "-Werror", source, *flags, "-o", program)
+
+
 @pytest.mark.parametrize("language", CONSUMERS)
 def test_pkg_config(prefix, tmp_path, language):
     source, _, package, output = CONSUMERS[language]
-    env = {"PKG_CONFIG_PATH": str(next(prefix.glob("**/pkgconfig")))}
-    flags = shlex.split(succeed("pkg-config", "--cflags", "--libs", package, env=env))
-    compiler = ("cc", "-std=c99") if language == "C" else ("c++", "-std=c++20")
-    succeed(
-        *compiler,
-        "-Wall",
-        "-Wpedantic",
-        "-Werror",
-        ROOT / "examples" / source,
-        *flags,
-        "-o",
-        tmp_path / "app",
-    )
+    compile_with_pkg_config(ROOT / "examples" / source, package, prefix, tmp_path / "app")
     assert succeed(tmp_path / "app", ROOT / "examples/speech.flac").startswith(output)
+
+
+@pytest.mark.parametrize("page", pages_with("cpp"))
+def test_the_examples_in_the_docs_run(prefix, tmp_path, page):
+    includes, statements = "\n".join(examples(page, "cpp")).split("\n\n", 1)
+    (tmp_path / "app.cpp").write_text(f"{includes}\nint main() {{\n{statements}}}\n")
+    compile_with_pkg_config(tmp_path / "app.cpp", "twiddle", prefix, tmp_path / "app")
+    succeed(tmp_path / "app")
 
 
 def test_the_other_components_link(prefix, tmp_path):

@@ -1,15 +1,11 @@
-"""What `pip install .` gives, and the examples in the docs."""
+"""What `pip install .` gives."""
 
 import ast
 import importlib.metadata
-import re
-import shutil
 from pathlib import Path
 
-import pytest
-
 import twiddle
-from support import COMMAND, ROOT, python, run
+from support import COMMAND, python, run
 
 INSTALLED = Path(twiddle.__file__).parent
 
@@ -38,23 +34,3 @@ def test_the_installed_stub_lists_what_the_extension_has():
     for name, node in stub.items():
         if isinstance(node, ast.ClassDef):
             assert public(declared(node)) == public(vars(getattr(twiddle._core, name)))
-
-
-def python_examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        page
-        for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-        if python_examples(page)
-    ],
-    ids=lambda page: page.name,
-)
-def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    result = python("\n".join(python_examples(page)))
-    assert result.returncode == 0, result.stderr

@@ -9,8 +9,10 @@ import pytest
 import public_calls
 from support import ROOT, run
 
-CALLS = public_calls.good_calls()
+SIZED_CALLS = [public_calls.good_calls(seed) for seed in range(5)]
+CALLS = SIZED_CALLS[0]
 STATEFUL = {"MelStream.push", "Model.train_step", "Model.fit_correction"}
+TWO_SIDED_IF_COMPLEX = {"welch", "peaks"}
 
 
 def arrays_in(result):
@@ -49,11 +51,12 @@ def assert_same(actual, expected):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=2e-6 * np.abs(theirs).max())
 
 
+@pytest.mark.parametrize("seed", range(len(SIZED_CALLS)))
 @pytest.mark.parametrize("name", ON_ARRAYS)
-def test_layouts_and_threads_change_no_result_and_no_input(name):
-    (function, given), generator = CALLS[name], np.random.default_rng(0)
+def test_layouts_and_threads_change_no_result_and_no_input(name, seed):
+    (function, given), generator = SIZED_CALLS[seed][name], np.random.default_rng(seed)
     expected, names = function(*given), inspect.signature(function).parameters
-    for _ in range(20):
+    for _ in range(8):
         inputs = [scattered(x, generator) for x in given]
         options = {x: int(generator.integers(1, 5)) for x in names.keys() & {"threads", "workers"}}
         if "out" in names:
@@ -63,6 +66,31 @@ def test_layouts_and_threads_change_no_result_and_no_input(name):
         assert_same(options.get("out", result), expected)
         for after, before in zip(inputs, given, strict=True):
             np.testing.assert_array_equal(after, before)
+
+
+@pytest.mark.parametrize("dtype", ["?", "B", "h", "q", "e", "d", "g", "D"])
+@pytest.mark.parametrize("name", ON_ARRAYS)
+def test_another_type_gives_the_same_result_or_a_type_error(name, dtype):
+    function, given = CALLS[name]
+    for position, original in enumerate(given):
+        if not isinstance(original, np.ndarray):
+            continue
+        exact = original if original.dtype.kind == "i" else original.real > 0  # In any type.
+        calls = [
+            [*given[:position], exact.astype(kind), *given[position + 1 :]]
+            for kind in (original.dtype, dtype)
+        ]
+        if not np.array_equal(calls[1][position], exact):
+            continue
+        try:
+            result = function(*calls[1])
+        except TypeError:
+            continue
+        if dtype == "D" and name in TWO_SIDED_IF_COMPLEX:
+            continue
+        for ours, theirs in zip(arrays_in(result), arrays_in(function(*calls[0])), strict=True):
+            tolerance = 1e-3 if ours.dtype == np.float16 else 1e-4
+            np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * np.abs(theirs).max())
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def float_type(is_double: bool, *, is_complex: bool = False) -> np.dtype[Any]:
 
 
 def device_for(device: str | None, signal: Signal) -> str:
-    return signal.tensor.device if device is None else _placement.checked(device_name(device), 2)
+    return signal.tensor.device if device is None else _placement.checked(device_name(device))
 
 
 def is_named(window: Window) -> bool:
