@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -43,3 +44,8 @@ mpirun() {{ "{ROOT}/scripts/local-ranks" "${{@:2}}"; }}
     path = f"{Path(COMMAND).parent}:{os.environ['PATH']}"
     result = run("bash", "-c", prelude + "".join(commands(page)), env={"PATH": path})
     assert result.returncode == 0, result.stderr
+
+
+def test_the_chart_shows_the_readmes_table():
+    drawn = run(sys.executable, ROOT / "scripts/draw_headlines.py", check=True).stdout
+    assert drawn == (ROOT / "docs/headlines.svg").read_text()
