@@ -51,6 +51,11 @@ function(twiddle_kernel_sources target)
     # Without these, GCC on x86 orders a butterfly by its stores, and spills.
     target_compile_options(${objects} PRIVATE
       "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+    # UBSan's checks of each pointer take an unrolled kernel ten minutes to compile.
+    if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*undefined")
+      target_compile_options(${objects} PRIVATE
+        -fno-sanitize=alignment,null,object-size,pointer-overflow,vptr)
+    endif()
     if(TWIDDLE_HIGHWAY_TARGET_${isa})
       target_compile_definitions(${objects} PRIVATE
         "HWY_BASELINE_TARGETS=(${TWIDDLE_HIGHWAY_TARGET_${isa}}|HWY_SCALAR)")
