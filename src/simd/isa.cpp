@@ -1,5 +1,6 @@
 #include "simd/isa.h"
 
+#include <algorithm>
 #include <string>
 
 #include <hwy/targets.h>
@@ -47,6 +48,12 @@ std::vector<Isa> available_isas() {
 Isa active_isa() {
   static const Isa isa = choose_isa();
   return isa;
+}
+
+std::vector<Isa> active_and_narrower_isas() {
+  std::vector<Isa> isas = available_isas();
+  isas.erase(isas.begin(), std::ranges::find(isas, active_isa()));
+  return isas;
 }
 
 }  // namespace twiddle::simd

@@ -28,6 +28,9 @@ std::vector<Isa> available_isas();
 /// The one that TWIDDLE_ISA names, or else the best available.
 Isa active_isa();
 
+/// That one, and then the available ones with narrower registers, for work too small to fill it.
+std::vector<Isa> active_and_narrower_isas();
+
 /// A module's entry points are a struct of function pointers. Each per-ISA compilation of the
 /// module specialises this function to return its own.
 template <class Kernels, Isa kIsa>
@@ -44,6 +47,17 @@ Kernels dispatch(Isa isa = active_isa()) {
     }
     return dispatch<Kernels, kCandidate + 1>(isa);
   }
+}
+
+/// A module's entry points for each of `active_and_narrower_isas`.
+template <class Kernels>
+const std::vector<Kernels>& widest_first() {
+  static const std::vector<Kernels> all = [] {
+    std::vector<Kernels> found;
+    for (const Isa isa : active_and_narrower_isas()) found.push_back(dispatch<Kernels>(isa));
+    return found;
+  }();
+  return all;
 }
 
 }  // namespace twiddle::simd

@@ -39,11 +39,12 @@ struct Distance {
   double relative() const { return static_cast<double>(std::sqrt(error / size)); }
 };
 
-/// Both directions against the direct sum. There are enough rows to leave a tile or a group ragged.
+/// Both directions against the direct sum. By default the rows leave a tile or a group ragged.
 template <class T>
-void expect_accurate(Index length, Device device) {
+void expect_accurate(Index length, Device device, std::optional<Index> few_rows = {}) {
   using Bin = typename Plan<T>::Bin;
-  const Index rows = length <= 64 ? 263 : 19;
+  const Index rows = few_rows.value_or(length <= 64 ? 263 : 19);
+  const Index row_step = few_rows || length <= 64 ? 1 : length <= 1024 ? 9 : 18;
   const Plan<T> plan({rows, length}, {-1}, device);
   const Index bins = plan.spectrum_shape().back();
   const std::vector<T> signals = noise<T>(rows * length);
@@ -53,7 +54,7 @@ void expect_accurate(Index length, Device device) {
 
   Distance forward_error;
   Distance inverse_error;
-  for (Index row = 0; row < rows; row += length <= 64 ? 1 : length <= 1024 ? 9 : 18) {
+  for (Index row = 0; row < rows; row += row_step) {
     const std::vector<Exact> expected =
         test::direct_dft({&signals[row * length], &signals[row * length] + length});
     for (Index k = 0; k < bins; ++k) forward_error.add(Exact(forward(row, k)), expected[k]);
@@ -202,6 +203,17 @@ TEST(Fft, TakesEveryShortLengthInBothPrecisions) {
     expect_accurate<double>(length, Device::cpu());
     expect_accurate<Complex64>(length, Device::cpu());
     expect_accurate<std::complex<double>>(length, Device::cpu());
+  }
+}
+
+TEST(Fft, TakesTooFewSignalsToFillTheWidestRegisters) {
+  for (const Index rows : {1, 2, 3, 7}) {
+    for (const Index length : {2, 4, 15, 16, 17, 32, 35, 60, 64, 81, 100, 128, 143, 256, 360}) {
+      expect_accurate<float>(length, Device::cpu(), rows);
+      expect_accurate<double>(length, Device::cpu(), rows);
+      expect_accurate<Complex64>(length, Device::cpu(), rows);
+      expect_accurate<std::complex<double>>(length, Device::cpu(), rows);
+    }
   }
 }
 

@@ -39,23 +39,23 @@ Batch AxisProblem::batch(const Layout& in, const Layout& out) const {
 
 template <class T>
 std::unique_ptr<AxisTransform> make_fourier_axis(const AxisProblem& problem) {
-  const Index lanes = fft_kernels<T>().lanes;
+  const Index lanes = widest_kernels<T>().lanes;
   const Index points =
       problem.is_real && problem.length % 2 == 0 ? problem.length / 2 : problem.length;
   const Index tile_bytes = points * 2 * lanes * Index{sizeof(T)};
-  const bool fills_lanes = 4 * problem.signals >= 3 * lanes;
-  const std::optional<Index> rows = choose_fold<T>(points);
-  const bool folds = rows.has_value();
-  const bool is_ragged = rows && (*rows % lanes != 0 || points / *rows % lanes != 0);
-  // Without a fold the alternative is Bluestein's, at several times the work.
+  const std::optional<FoldShape<T>> fold = choose_fold<T>(points);
+  const Index fold_lanes = fold ? fold->kernels->lanes : 0;
+  // Otherwise the alternative is a narrow fold or Bluestein's, at several times the work.
+  const bool folds_fully = fold_lanes == lanes;
   const bool tiles_are_small_share = problem.signals >= 4 * kTilesAbreast * lanes;
-  const Index most_bytes = !folds || (problem.abreast > 1 && tiles_are_small_share)
+  const Index most_bytes = !folds_fully || (problem.abreast > 1 && tiles_are_small_share)
                                ? kMostTileBytesForColumns
                            : problem.abreast > 1 ? kMostTileBytesForFewColumns
-                           : is_ragged           ? kMostTileBytesForRaggedRows
+                           : fold->is_ragged()   ? kMostTileBytesForRaggedRows
                                                  : kMostTileBytesForRows;
   const bool is_long = tile_bytes > most_bytes || largest_factor(points) > kLargestPrimeInTile;
-  const bool is_few = !fills_lanes && (folds || points > lanes * lanes * 4);
+  const bool is_few =
+      4 * problem.signals < 3 * (points > longest_in_few_lanes<T>() ? lanes : fold_lanes);
   if (!is_long && !is_few) return make_lanes_axis<T>(problem);
   return problem.is_real && problem.length % 2 == 1
              ? make_streamed_axis<T>(problem, wire_odd_real<T>(problem.length))

@@ -48,7 +48,7 @@ class Bluestein final : public SignalTransform<T> {
   }
 
  private:
-  const FftKernels<T>& kernels_ = fft_kernels<T>();
+  const FftKernels<T>& kernels_ = widest_kernels<T>();
   Index length_;
   Index padded_;
   std::vector<Root<T>> chirp_;  // With room for a whole run at the end.

@@ -47,12 +47,9 @@ void for_blocks(Index extent, Index width, int threads, const Body& body) {
   });
 }
 
-}  // namespace
-
+/// A real signal has twice the `lanes`.
 template <class T>
-std::optional<Index> choose_fold(Index length, bool is_real) {
-  if (largest_factor(length) > kLargestPrimeInTile) return std::nullopt;
-  const Index lanes = (is_real ? 2 : 1) * fft_kernels<T>().lanes;
+std::optional<Index> choose_rows(Index length, Index lanes, bool is_real) {
   if (!is_real && length % lanes == 0 && length >= lanes * lanes &&
       length * Index{sizeof(Root<T>)} <= kMostBytesInOneTile) {
     return lanes;
@@ -69,14 +66,27 @@ std::optional<Index> choose_fold(Index length, bool is_real) {
   return best;
 }
 
+}  // namespace
+
 template <class T>
-FoldTables<T>::FoldTables(Index all_rows, Index columns, bool is_real)
+std::optional<FoldShape<T>> choose_fold(Index length, bool is_real) {
+  if (largest_factor(length) > kLargestPrimeInTile) return std::nullopt;
+  for (const FftKernels<T>& kernels : simd::widest_first<FftKernels<T>>()) {
+    if (const auto rows = choose_rows<T>(length, (is_real ? 2 : 1) * kernels.lanes, is_real))
+      return FoldShape<T>{&kernels, *rows, length / *rows, is_real};
+    if (length > longest_in_few_lanes<T>()) break;
+  }
+  return std::nullopt;
+}
+
+template <class T>
+FoldTables<T>::FoldTables(Index all_rows, Index columns, bool is_real, Index lanes)
     : down(all_rows),
       across(columns),
       rows(is_real ? all_rows / 2 + 1 : all_rows),
       spacing(is_real ? 2 : 1),
       is_long(rows * columns * 2 * Index{sizeof(T)} > kMostShortBytes),
-      is_wide(fft_kernels<T>().lanes * sizeof(T) > 32) {
+      is_wide(lanes * sizeof(T) > 32) {
   if (std::ranges::any_of(across.stages,
                           [](const auto& stage) { return stage.rader != nullptr; })) {
     roomy_across = across;
@@ -85,7 +95,6 @@ FoldTables<T>::FoldTables(Index all_rows, Index columns, bool is_real)
     std::iota(across.input_slot.begin(), across.input_slot.end(), 0);
     across.output_slot = across.input_slot;
   }
-  const Index lanes = fft_kernels<T>().lanes;
   const Index width = spacing * lanes;
   const Index parts = spacing * ceil_div(columns, width);
   if (is_long) block_twiddles.reserve(parts * rows);
@@ -103,21 +112,22 @@ FoldTables<T>::FoldTables(Index all_rows, Index columns, bool is_real)
 }
 
 template <class T>
-Fold<T>::Fold(Index rows, Index columns, bool is_real)
-    : tables_(rows, columns, is_real),
-      middle_size_(tiles_size(tables_.across, ceil_div(tables_.rows, lanes_), lanes_)),
-      slot_size_(tiles_size(tables_.down, tables_.tiles_abreast() + (is_real ? 1 : 0), lanes_)) {
+Fold<T>::Fold(const FoldShape<T>& shape)
+    : kernels_(*shape.kernels), tables_(shape.rows, shape.columns, shape.is_real, kernels_.lanes) {
+  const Index lanes = kernels_.lanes;
+  middle_size_ = tiles_size(tables_.across, ceil_div(tables_.rows, lanes), lanes);
+  slot_size_ = tiles_size(tables_.down, tables_.tiles_abreast() + (shape.is_real ? 1 : 0), lanes);
   if (tables_.roomy_across)
-    slot_size_ = std::max(slot_size_, tiles_size(*tables_.roomy_across, 1, lanes_));
+    slot_size_ = std::max(slot_size_, tiles_size(*tables_.roomy_across, 1, lanes));
 }
 
 template <class T>
 void Fold<T>::run(Pass columns, Pass rows, int threads, T* scratch) const {
-  for_blocks(tables_.across.schedule.length, tables_.spacing * lanes_, threads,
+  for_blocks(tables_.across.schedule.length, tables_.spacing * kernels_.lanes, threads,
              [&](Range blocks, int slot) {
                columns(blocks, scratch, scratch + middle_size_ + slot * slot_size_);
              });
-  for_blocks(tables_.rows, lanes_, threads, [&](Range blocks, int slot) {
+  for_blocks(tables_.rows, kernels_.lanes, threads, [&](Range blocks, int slot) {
     rows(blocks, scratch, scratch + middle_size_ + slot * slot_size_);
   });
 }
@@ -131,12 +141,12 @@ Index Fold<T>::table_bytes() const {
 
 template <class T>
 std::string Fold<T>::describe() const {
-  return fmt::format("folded into [{}] by [{}]", to_string(tables_.down.schedule),
-                     to_string(tables_.across.schedule));
+  return fmt::format("folded into [{}] by [{}] on {} lanes", to_string(tables_.down.schedule),
+                     to_string(tables_.across.schedule), kernels_.lanes);
 }
 
-template std::optional<Index> choose_fold<float>(Index, bool);
-template std::optional<Index> choose_fold<double>(Index, bool);
+template std::optional<FoldShape<float>> choose_fold<float>(Index, bool);
+template std::optional<FoldShape<double>> choose_fold<double>(Index, bool);
 template class Fold<float>;
 template class Fold<double>;
 

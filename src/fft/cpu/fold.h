@@ -12,9 +12,25 @@ namespace twiddle::fft {
 /// Beyond this, a prime's convolution no longer fits in cache across the lanes.
 inline constexpr Index kLargestPrimeInTile = 2048;
 
-/// The rows of the best fold, if the length has two factors that each fill the lanes.
+/// Up to this length, a lone signal is quicker in narrow or idle lanes than by Bluestein's method.
 template <class T>
-std::optional<Index> choose_fold(Index length, bool is_real = false);
+Index longest_in_few_lanes() {
+  return 4 * widest_kernels<T>().lanes * widest_kernels<T>().lanes;
+}
+
+template <class T>
+struct FoldShape {
+  const FftKernels<T>* kernels;
+  Index rows;
+  Index columns;
+  bool is_real;
+
+  bool is_ragged() const { return rows % kernels->lanes != 0 || columns % kernels->lanes != 0; }
+};
+
+/// The best fold, on the widest registers that two factors of the length each fill.
+template <class T>
+std::optional<FoldShape<T>> choose_fold(Index length, bool is_real = false);
 
 /// A fold's tables, and how its two passes share threads and scratch.
 template <class T>
@@ -22,8 +38,9 @@ class Fold {
  public:
   using Pass = FunctionRef<void(Range blocks, T* middle, T* tiles)>;
 
-  Fold(Index rows, Index columns, bool is_real);
+  explicit Fold(const FoldShape<T>& shape);
 
+  const FftKernels<T>& kernels() const { return kernels_; }
   const FoldTables<T>& tables() const { return tables_; }
   void run(Pass columns, Pass rows, int threads, T* scratch) const;
   Index scratch_size(int threads) const { return middle_size_ + threads * slot_size_; }
@@ -31,7 +48,7 @@ class Fold {
   std::string describe() const;
 
  private:
-  Index lanes_ = fft_kernels<T>().lanes;
+  const FftKernels<T>& kernels_;
   FoldTables<T> tables_;
   Index middle_size_;
   Index slot_size_;

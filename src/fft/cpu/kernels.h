@@ -67,7 +67,7 @@ struct Signal {
 /// its odd ones. Only the upper half of the rows is kept, since the rest mirrors it.
 template <class T>
 struct FoldTables {
-  FoldTables(Index all_rows, Index columns, bool is_real);
+  FoldTables(Index all_rows, Index columns, bool is_real, Index lanes);
 
   /// Tiles of the widest vectors go fewer at a time, to take no more room than others do.
   Index tiles_abreast() const {
@@ -136,9 +136,18 @@ struct FftKernels {
 };
 
 template <class T>
-const FftKernels<T>& fft_kernels() {
-  static const auto kernels = simd::dispatch<FftKernels<T>>();
-  return kernels;
+const FftKernels<T>& widest_kernels() {
+  return simd::widest_first<FftKernels<T>>().front();
+}
+
+/// The narrowest with a lane for each of `count`, or else the widest.
+template <class T>
+const FftKernels<T>& kernels_holding(Index count) {
+  const FftKernels<T>* chosen = &widest_kernels<T>();
+  for (const FftKernels<T>& kernels : simd::widest_first<FftKernels<T>>()) {
+    if (kernels.lanes >= count) chosen = &kernels;
+  }
+  return *chosen;
 }
 
 }  // namespace twiddle::fft

@@ -91,8 +91,8 @@ class LanesAxis final : public AxisTransform {
     }
   }
 
-  const FftKernels<T>& kernels_ = fft_kernels<T>();
   AxisProblem problem_;
+  const FftKernels<T>& kernels_ = kernels_holding<T>(problem_.signals);
   std::conditional_t<kReal, RealTables<T>, Tables<T>> tables_;
   Index slot_bytes_;
 };

@@ -62,9 +62,9 @@ class FourierAxis final : public SerialAxis<T> {
     signal.data[j * signal.step + signal.gap] = im;
   }
 
-  const FftKernels<T>& kernels_ = fft_kernels<T>();
   bool is_real_;
   Index points_;
+  const FftKernels<T>& kernels_ = kernels_holding<T>(points_ / 2);
   std::unique_ptr<SignalTransform<T>> transform_;
   std::vector<Root<T>> untangling_;
 };

@@ -10,7 +10,7 @@ namespace {
 template <class T, class Interface>
 class Folded : public Interface {
  public:
-  Folded(Index rows, Index columns, bool is_real) : fold_(rows, columns, is_real) {}
+  explicit Folded(const FoldShape<T>& shape) : fold_(shape) {}
 
   Index scratch_size(int threads) const final { return fold_.scratch_size(threads); }
   Index table_bytes() const final { return fold_.table_bytes(); }
@@ -30,19 +30,17 @@ class FoldedSignal final : public Folded<T, SignalTransform<T>> {
 
   void run(Scaling<T> scaling, Signal<const T> in, Signal<T> out, int threads,
            T* scratch) const override {
+    const FftKernels<T>& kernels = this->fold().kernels();
     const FoldTables<T>& tables = this->fold().tables();
     this->fold().run(
         [&](Range blocks, T* middle, T* tiles) {
-          kernels_.fold_columns(tables, scaling.direction, in, blocks, middle, tiles);
+          kernels.fold_columns(tables, scaling.direction, in, blocks, middle, tiles);
         },
         [&](Range blocks, T* middle, T* tiles) {
-          kernels_.fold_rows(tables, scaling, out, blocks, middle, tiles);
+          kernels.fold_rows(tables, scaling, out, blocks, middle, tiles);
         },
         threads, scratch);
   }
-
- private:
-  const FftKernels<T>& kernels_ = fft_kernels<T>();
 };
 
 template <class T>
@@ -51,19 +49,17 @@ class FoldedStream final : public Folded<T, StreamedTransform<T>> {
   using Folded<T, StreamedTransform<T>>::Folded;
 
   void run(T scale, Source<T> source, Sink<T> sink, int threads, T* scratch) const override {
+    const FftKernels<T>& kernels = this->fold().kernels();
     const FoldTables<T>& tables = this->fold().tables();
     this->fold().run(
         [&](Range blocks, T* middle, T* tiles) {
-          kernels_.stream_columns(tables, source, blocks, middle, tiles);
+          kernels.stream_columns(tables, source, blocks, middle, tiles);
         },
         [&](Range blocks, T* middle, T* tiles) {
-          kernels_.stream_rows(tables, scale, sink, blocks, middle, tiles);
+          kernels.stream_rows(tables, scale, sink, blocks, middle, tiles);
         },
         threads, scratch);
   }
-
- private:
-  const FftKernels<T>& kernels_ = fft_kernels<T>();
 };
 
 template <class T>
@@ -102,16 +98,15 @@ class CopiedStream final : public StreamedTransform<T> {
 
 template <class T>
 std::unique_ptr<SignalTransform<T>> make_signal_transform(Index length) {
-  const std::optional<Index> rows = choose_fold<T>(length);
-  if (!rows) return make_bluestein<T>(length);
-  return std::make_unique<FoldedSignal<T>>(*rows, length / *rows, false);
+  if (const auto shape = choose_fold<T>(length)) return std::make_unique<FoldedSignal<T>>(*shape);
+  return make_bluestein<T>(length);
 }
 
 template <class T>
 std::unique_ptr<StreamedTransform<T>> make_streamed_transform(Index length, bool is_real) {
-  const std::optional<Index> rows = choose_fold<T>(length, is_real);
-  if (!rows) return std::make_unique<CopiedStream<T>>(length, is_real);
-  return std::make_unique<FoldedStream<T>>(*rows, length / *rows, is_real);
+  if (const auto shape = choose_fold<T>(length, is_real))
+    return std::make_unique<FoldedStream<T>>(*shape);
+  return std::make_unique<CopiedStream<T>>(length, is_real);
 }
 
 template std::unique_ptr<SignalTransform<float>> make_signal_transform(Index);
