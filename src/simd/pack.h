@@ -5,6 +5,7 @@
 
 #include "simd/isa.h"
 #include "simd/target.h"
+#include "simd/unroll.h"
 #include "twiddle/shape.h"
 
 TWIDDLE_KERNEL_BEGIN
@@ -120,11 +121,19 @@ TWIDDLE_INLINE Pack<T> at_least(Pack<T> value, Pack<T> bound) {
 #endif
 }
 
-/// Asks for the cache line of `base[offset]`, which need not exist.
-template <class T>
+/// The nearest cache that a prefetch fills.
+enum class Cache { second = 2, first = 3 };
+
+/// Asks for a cache line for each line's worth of the `kCount` values from `base[offset]` on, which
+/// need not exist.
+template <Index kCount = 1, Cache kCache = Cache::first, class T>
 TWIDDLE_INLINE void prefetch(const T* base, Index offset) {
+  constexpr int kLine = 64;
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset * sizeof(T);
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  unroll<(kCount * sizeof(T) + kLine - 1) / kLine>([&](auto line) TWIDDLE_INLINE_LAMBDA {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(address + line * kLine), 0, int(kCache));
+  });
 }
 
 /// The largest lane. None may be NaN.

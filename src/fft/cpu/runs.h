@@ -112,9 +112,7 @@ TWIDDLE_INLINE void store_tiles(const Tables<T>& tables, Scaling<T> scaling, Ind
 /// Asks for the `kTilesAbreast` runs from scalar `offset` on, which may straddle one more line.
 template <class T>
 TWIDDLE_INLINE void prefetch_runs(const T* base, Index offset) {
-  constexpr Index kLine = 64 / sizeof(T);
-  unroll<(kTilesAbreast * kSlot<T> + kLine - 1) / kLine + 1>(
-      [&](auto line) TWIDDLE_INLINE_LAMBDA { simd::prefetch(base, offset + line * kLine); });
+  simd::prefetch<kTilesAbreast * kSlot<T> + 64 / sizeof(T)>(base, offset);
 }
 
 }  // namespace twiddle::fft::inline TWIDDLE_TARGET

@@ -81,10 +81,10 @@ class ColumnPasses {
       const Mode<T>& mode = modes[turn];
       if (mode.index < 0) return zero<T>();
       const Index row = mode.index * line.step;
-      simd::prefetch(line.first + row, kWidth * kSlot<T>);
+      prefetch_slot(line.first + row, kWidth * kSlot<T>);
       ComplexPack<T> value = load_slot(line.first + row);
       if constexpr (kReal) {
-        simd::prefetch(line.second + row, kWidth * kSlot<T>);
+        prefetch_slot(line.second + row, kWidth * kSlot<T>);
         const ComplexPack<T> other = load_slot(line.second + row);
         const auto side = Pack<T>::constant(mode.side);
         value = {neg_mul_add(side, other.re, value.im), mul_add(side, value.re, other.im)};
@@ -111,7 +111,7 @@ class ColumnPasses {
         axis, tile, true, axis.stores.data(),
         [=](Index turn, Index /*row*/, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
           const Index at = turn * kSlot<T>;
-          simd::prefetch(phi + at, kAhead * kSlot<T>);
+          prefetch_slot(phi + at, kAhead * kSlot<T>);
           if constexpr (kReal) {
             add_term<kSubtract>(bin.im, phi + at, product + at);
             add_term<kSubtract>(bin.re, phi + at + Pack<T>::kLanes, product + at + Pack<T>::kLanes);

@@ -19,6 +19,12 @@ TWIDDLE_INLINE ComplexPack<T> zero() {
   return {Pack<T>::constant(0), Pack<T>::constant(0)};
 }
 
+/// Asks for the slot at `base[offset]`, but leaves the first cache to the tile.
+template <class T>
+TWIDDLE_INLINE void prefetch_slot(const T* base, Index offset) {
+  simd::prefetch<kSlot<T>, simd::Cache::second>(base, offset);
+}
+
 /// Fills the tile with `load(turn)`, in the order of `axis.loads`.
 template <class T, class Load>
 TWIDDLE_INLINE void start_line(const AxisTables<T>& axis, T* tile, const Load& load) {

@@ -19,7 +19,7 @@ void transpose_to_rows(const AxisTables<T>& axis, const T* tile, Index count, Mi
     simd::Rows<const T> sources;
     unroll<kLanes>([&](auto j) TWIDDLE_INLINE_LAMBDA {
       sources[j] = tile + slots[std::min(x + j, length - 1)] * kSlot<T>;
-      simd::prefetch(column, j * to.row_step + 4 * kSlot<T>);
+      prefetch_slot(column, j * to.row_step + 4 * kSlot<T>);
     });
     for (const Index part : {0, kLanes}) {
       simd::Square<T> square;
@@ -66,7 +66,7 @@ TWIDDLE_INLINE void start_row(const AxisTables<T>& axis, const T* runs, Index st
   start_line(axis, tile, [=, modes = axis.loads.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
     const Mode<T>& mode = modes[turn];
     if (mode.index < 0) return zero<T>();
-    simd::prefetch(next, mode.index * step);
+    simd::prefetch<1, simd::Cache::second>(next, mode.index * step);
     ComplexPack<T> value = swapped(fft::load_run(runs + mode.index * step));
     if constexpr (kSlope) value = scaled(value, Pack<T>::constant(mode.slope));
     return value;
@@ -117,7 +117,7 @@ void close_rows(const PlaneTables<T>& tables, MixedRows<T> from, std::span<const
                  [from, next = from.data + from.row_step,
                   columns = axis.turn_of_load.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
                    const Index offset = from.column_offsets[columns[turn]];
-                   simd::prefetch(next, turn * kSlot<T>);
+                   prefetch_slot(next, turn * kSlot<T>);
                    return load_slot(from.data + offset);
                  });
     } else {
@@ -127,13 +127,13 @@ void close_rows(const PlaneTables<T>& tables, MixedRows<T> from, std::span<const
     T* const runs = lines.are_runs ? lines.starts[0] : copy;
     finish_line(axis, tile, tables.has_lanes_along_z, axis.stores.data(),
                 [runs, step = lines.are_runs ? lines.step : kSlot<T>,
-                 next = runs + (lines.are_runs ? to.y_step : 0) + kSlot<T> - 1, accumulate](
+                 next = runs + (lines.are_runs ? to.y_step : 0) + Pack<T>::kLanes - 1, accumulate](
                     Index /*turn*/, Index x, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
                   if (x < 0) {
                     if (!accumulate) store_slot(zero<T>(), runs + ~x * step);
                     return;
                   }
-                  simd::prefetch(next, x * step);
+                  prefetch_slot(next, x * step);
                   ComplexPack<T> value = bin;
                   if (accumulate) value = value + fft::load_run(runs + x * step);
                   simd::store_interleaved(value.re, value.im, runs + x * step);
