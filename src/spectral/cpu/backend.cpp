@@ -199,9 +199,19 @@ class CpuBackend final : public Backend {
   Pipeline<T> pipeline_;
 };
 
+/// Planes too few for the widest registers do better on narrower ones, down to 256 bits.
+template <class T>
+const Kernels<T>& choose_kernels(const Problem& problem, int ranks) {
+  const auto& all = simd::widest_first<Kernels<T>>();
+  const bool has_narrower = all.size() > 1 && all[1].lanes * sizeof(T) >= 32;
+  const bool is_ragged =
+      problem.planes() > 1 && !make_schedule(problem, all[0].lanes, ranks).has_lanes_along_z;
+  return all[has_narrower && is_ragged ? 1 : 0];
+}
+
 template <class T>
 std::unique_ptr<Backend> make_typed(const Problem& problem, Team& team) {
-  return std::make_unique<CpuBackend<T>>(problem, team, simd::dispatch<Kernels<T>>());
+  return std::make_unique<CpuBackend<T>>(problem, team, choose_kernels<T>(problem, team.ranks()));
 }
 
 }  // namespace
