@@ -8,12 +8,10 @@
 namespace twiddle::fft {
 namespace {
 
-/// Rows leave the lanes once their tile outgrows half the first-level cache, or later if the fold
-/// would leave lanes idle. Signals side by side stay
-/// far longer, since one alone would be gathered element by element.
-constexpr Index kMostTileBytesForRows = Index{16} << 10;
-constexpr Index kMostTileBytesForRaggedRows = Index{48} << 10;
-constexpr Index kMostTileBytesForFewColumns = Index{256} << 10;
+/// Signals leave the lanes once their tile outgrows half the first cache, or half the second if the
+/// fold would leave lanes idle or would gather them element by element. Many columns stay longer.
+constexpr Index kHalfFirstCache = Index{16} << 10;
+constexpr Index kHalfSecondCache = Index{256} << 10;
 constexpr Index kMostTileBytesForColumns = Index{4} << 20;
 
 }  // namespace
@@ -50,9 +48,8 @@ std::unique_ptr<AxisTransform> make_fourier_axis(const AxisProblem& problem) {
   const bool tiles_are_small_share = problem.signals >= 4 * kTilesAbreast * lanes;
   const Index most_bytes = !folds_fully || (problem.abreast > 1 && tiles_are_small_share)
                                ? kMostTileBytesForColumns
-                           : problem.abreast > 1 ? kMostTileBytesForFewColumns
-                           : fold->is_ragged()   ? kMostTileBytesForRaggedRows
-                                                 : kMostTileBytesForRows;
+                           : problem.abreast > 1 || fold->is_ragged() ? kHalfSecondCache
+                                                                      : kHalfFirstCache;
   const bool is_long = tile_bytes > most_bytes || largest_factor(points) > kLargestPrimeInTile;
   const bool is_few =
       4 * problem.signals < 3 * (points > longest_in_few_lanes<T>() ? lanes : fold_lanes);
