@@ -58,15 +58,25 @@ void transpose_from_rows(const AxisTables<T>& axis, MixedRows<T> from, Index cou
   }
 }
 
+/// A caller's run need not be aligned, and may then reach one line past `prefetch_slot`'s.
+template <class T>
+TWIDDLE_INLINE void prefetch_last(const T* base, Index offset) {
+  simd::prefetch<1, simd::Cache::second>(base, offset + kSlot<T> - 1);
+}
+
 /// Starts the inverse transform of the runs that lie `step` apart, or of their x derivative.
 template <bool kSlope, class T>
 TWIDDLE_INLINE void start_row(const AxisTables<T>& axis, const T* runs, Index step, Index ahead,
                               T* tile) {
-  const T* next = runs + ahead + (kSlope ? kSlot<T> - 1 : 0);
   start_line(axis, tile, [=, modes = axis.loads.data()](Index turn) TWIDDLE_INLINE_LAMBDA {
     const Mode<T>& mode = modes[turn];
     if (mode.index < 0) return zero<T>();
-    simd::prefetch<1, simd::Cache::second>(next, mode.index * step);
+    // The two passes over a row share the asking for the next.
+    if constexpr (kSlope) {
+      prefetch_slot(runs, ahead + mode.index * step);
+    } else {
+      prefetch_last(runs, ahead + mode.index * step);
+    }
     ComplexPack<T> value = swapped(fft::load_run(runs + mode.index * step));
     if constexpr (kSlope) value = scaled(value, Pack<T>::constant(mode.slope));
     return value;
@@ -127,13 +137,14 @@ void close_rows(const PlaneTables<T>& tables, MixedRows<T> from, std::span<const
     T* const runs = lines.are_runs ? lines.starts[0] : copy;
     finish_line(axis, tile, tables.has_lanes_along_z, axis.stores.data(),
                 [runs, step = lines.are_runs ? lines.step : kSlot<T>,
-                 next = runs + (lines.are_runs ? to.y_step : 0) + Pack<T>::kLanes - 1, accumulate](
+                 next = runs + (lines.are_runs ? to.y_step : 0), accumulate](
                     Index /*turn*/, Index x, const ComplexPack<T>& bin) TWIDDLE_INLINE_LAMBDA {
                   if (x < 0) {
                     if (!accumulate) store_slot(zero<T>(), runs + ~x * step);
                     return;
                   }
                   prefetch_slot(next, x * step);
+                  prefetch_last(next, x * step);
                   ComplexPack<T> value = bin;
                   if (accumulate) value = value + fft::load_run(runs + x * step);
                   simd::store_interleaved(value.re, value.im, runs + x * step);
