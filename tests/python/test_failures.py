@@ -105,7 +105,8 @@ def test_a_model_that_does_not_fit_the_disk_raises(tmp_path):
 @pytest.mark.parametrize(("command", "name"), [("mel", "out.npy"), ("denoise", "out.wav")])
 def test_ctrl_c_leaves_the_older_file_whole(command, name, tmp_path):
     (tmp_path / name).write_text("older")
-    arguments = [COMMAND, command, "-", "-o", tmp_path / name]
+    # A background job inherits an ignored SIGINT.
+    arguments = ["env", "--default-signal=INT", COMMAND, command, "-", "-o", tmp_path / name]
     with subprocess.Popen(arguments, stdin=subprocess.PIPE, bufsize=0) as process:
         process.stdin.write(bytes(1 << 20))  # More than a pipe holds, so it has begun.
         process.send_signal(signal.SIGINT)
