@@ -17,7 +17,7 @@ TEST_P(Parsers, AcceptTheirExamples) {
 }
 
 TEST_P(Parsers, UseOrRefuseDamagedInput) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): failures must repeat.
   int refusals = 0;
   for (const std::string& example : GetParam().examples()) {
     for (int trial = 0; trial < 100; ++trial) {
