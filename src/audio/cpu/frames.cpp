@@ -32,6 +32,14 @@ simd::Rows<const T> locate(const Clip<T>& clip, Index first, Index count, T* spa
   return frames;
 }
 
+/// The hardware does not foresee the next tile's samples behind so many short streams. This asks for
+/// a share of them while `kCount` samples from `i` on load, enough for hops of half a frame.
+template <Index kCount, class T>
+TWIDDLE_INLINE void prefetch_next_tile(const T* upcoming, Index i) {
+  constexpr Index kPace = Pack<T>::kLanes / 2;
+  simd::prefetch<kCount * kPace>(upcoming, i * kPace);
+}
+
 template <class T>
 void load_plain(const FrameTables<T>& tables, const simd::Rows<const T> frames, T* scratch) {
   const T* window = tables.window.data();
@@ -39,9 +47,7 @@ void load_plain(const FrameTables<T>& tables, const simd::Rows<const T> frames, 
   fft::RealTile<T>(tables.fft, scratch)
       .load(
           [&](Index i) TWIDDLE_INLINE_LAMBDA {
-            // The hardware does not foresee the next tile's samples behind so many short streams.
-            simd::prefetch(upcoming, 4 * i);
-            simd::prefetch(upcoming, 4 * i + 2 * Pack<T>::kLanes);
+            prefetch_next_tile<Pack<T>::kLanes>(upcoming, i);
             const Pack<T> weights = Pack<T>::load(window + i);
             simd::Square<T> rows;
             unroll<Pack<T>::kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
@@ -93,9 +99,7 @@ void load_without_means(const FrameTables<T>& tables, const simd::Rows<const T> 
             unroll<kLanes>([&](auto lane) TWIDDLE_INLINE_LAMBDA {
               rows[lane] = Pack<T>::load(frames[lane] + i);
             });
-            unroll<kLanes / 2>([&](auto line) TWIDDLE_INLINE_LAMBDA {
-              simd::prefetch(frames.back() + length, i * (kLanes / 2) + line * kLanes);
-            });
+            prefetch_next_tile<kLanes>(frames.back() + length, i);
             simd::Square<T> columns = simd::transpose<T>(rows);
             unroll<kLanes>([&](auto j)
                                TWIDDLE_INLINE_LAMBDA { columns[j] = weigh(columns[j], i + j); });
@@ -153,7 +157,7 @@ void load_conditioned(const FrameTables<T>& tables, const simd::Rows<const T> fr
   const T* upcoming = frames.back() + length;
   fft::load_lines<1, T>(frames, length, 1,
                         [&](Index i, const std::array<Pack<T>, 1>& x) TWIDDLE_INLINE_LAMBDA {
-                          simd::prefetch(upcoming, i * (kLanes / 2));
+                          prefetch_next_tile<1>(upcoming, i);
                           (x[0] - base).store(columns + i * kLanes);
                         });
   if (rule.detrend == Detrend::linear && length > 1) remove_slope(columns, length);
