@@ -40,9 +40,13 @@ inline constexpr Index kDeepWidth = 256;
 /// The terms of those that a streamed tile reads side by side.
 inline constexpr Index kStreams = 8;
 
+/// The columns that are staged at once for tall tiles, which keeps the copy in the first-level
+/// cache.
+inline constexpr Index kStagedWidth = std::min<Index>(kStrip, 32);
+
 /// Up to this many rows take dot products with plain weights whose terms are neighbours. More repay
 /// transposing them.
-inline constexpr Index kMostDotRows = 12;
+inline constexpr Index kMostDotRows = simd::kIsa == simd::Isa::avx512 ? kTileRows.dots : 12;
 /// The blocks of dot products, and the tokens that they keep in the first-level cache.
 inline constexpr Index kDotDepth = 2048;
 inline constexpr Index kDotWidth = 12;

@@ -146,7 +146,8 @@ void run_plain(const Gemm& gemm, const Task& task, TaskScratch& scratch) {
   } else if (columns.column_stride == sizeof(T) && task.rows <= kMostDotRows) {
     run_with(DotMethod<T>(columns, task.rows), gemm, task, scratch);
   } else {
-    run_with(StagedMethod(columns, scratch.stage), gemm, task, scratch);
+    const Index width = task.rows > kShortHeight ? kStagedWidth : kStrip;
+    run_with(StagedMethod(columns, scratch.stage, width), gemm, task, scratch);
   }
 }
 

@@ -34,37 +34,39 @@ class PlainMethod {
   Matrix columns_;
 };
 
-/// Any strides: copies each strip into panels first.
+/// Any strides: copies each block, of one panel or two, into panels first.
 class StagedMethod : public PlainMethod {
  public:
-  StagedMethod(const Matrix& columns, Stage& stage)
-      : PlainMethod(columns, kSumBlock, kStrip), stage_(stage) {}
+  StagedMethod(const Matrix& columns, Stage& stage, Index width = kStrip)
+      : PlainMethod(columns, kSumBlock, width), stage_(stage) {}
 
   void multiply(const Block& block, const Operands<Tokens>& with, const Region& next) const {
-    Prefetcher prefetcher(next, kPanelTiles<float>.ticks_for(with.rows, 2, block.depth));
+    Prefetcher prefetcher(next, kPanelTiles<float>.ticks_for(with.rows, panels(), block.depth));
     stage_and_multiply(block, 0, with, prefetcher);
   }
 
   /// From the block's column `first` on.
   void stage_and_multiply(const Block& block, Index first, const Operands<Tokens>& with,
                           Prefetcher& prefetcher) const {
-    for (; first < block.width; first += kStrip) {
-      for (Index panel = 0; panel < 2; ++panel) {
+    for (; first < block.width; first += width) {
+      for (Index panel = 0; panel < panels(); ++panel) {
         const Index column = first + panel * kPanel;
         stage_panel(columns(),
                     {block.k, block.depth, block.column + column,
                      std::clamp<Index>(block.width - column, 0, kPanel)},
                     stage_[panel].data());
       }
-      run_tiles(
-          kPanelTiles<float>,
-          {as_bytes(&with.tokens->values[block.k % kSumBlock]), as_bytes(stage_.data()),
-           kSliceBytes, 2 * kSliceBytes, sizeof(stage_[0]), 2, block.depth, with.sums + first},
-          with.rows, prefetcher);
+      run_tiles(kPanelTiles<float>,
+                {as_bytes(&with.tokens->values[block.k % kSumBlock]), as_bytes(stage_.data()),
+                 kSliceBytes, 2 * kSliceBytes, sizeof(stage_[0]), panels(), block.depth,
+                 with.sums + first},
+                with.rows, prefetcher);
     }
   }
 
  private:
+  Index panels() const { return width / kPanel; }
+
   Stage& stage_;
 };
 
