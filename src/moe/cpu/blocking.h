@@ -28,6 +28,10 @@ inline constexpr int kRegisters = kTileRows.floats > 6 ? 32 : 16;
 /// The tokens that a task converts at once. They stay in the second-level cache.
 inline constexpr Index kSlabBytes = Index{144} << 10;
 
+/// The rows that may leave prefetching to the hardware. With AVX-512, a second row already does
+/// better by asking.
+inline constexpr Index kMostStreamedRows = simd::kIsa == simd::Isa::avx512 ? 1 : 4;
+
 /// How far ahead of itself a lone tile asks for packed weights.
 inline constexpr Index kNearBytes = 640;
 

@@ -28,7 +28,7 @@ inline Index terms_in(Index room, Index block_bytes) {
 /// Whether memory sets the pace, as it does up to a row for each byte of a float. The hardware then
 /// prefetches best, given several long streams.
 inline bool is_streamed(Format format, Index rows) {
-  return !is_quantized(format) && rows <= bytes_for(format, 1);
+  return !is_quantized(format) && rows <= std::min(bytes_for(format, 1), kMostStreamedRows);
 }
 
 }  // namespace twiddle::moe::inline TWIDDLE_TARGET
