@@ -18,10 +18,10 @@ def main() -> None:
     rows = re.findall(r"^\| (.+?) \| (.+?) \| ([\d.]+)× \|$", readme.replace("`", ""), re.MULTILINE)
     bottom = ROW * len(rows) + 12
     print(
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {x_of(16) + 30} {bottom + 26}"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {x_of(32) + 30} {bottom + 26}"'
         ' font-family="sans-serif" font-size="13">\n<rect width="100%" height="100%" fill="white"/>'
     )
-    for ratio in (0.5, 1, 2, 4, 8, 16):
+    for ratio in (0.5, 1, 2, 4, 8, 16, 32):
         print(f'<path d="M{x_of(ratio)} 8V{bottom}" stroke="{"#333" if ratio == 1 else "#ddd"}"/>')
         print(f'<text x="{x_of(ratio)}" y="{bottom + 16}" text-anchor="middle">{ratio}×</text>')
     for i, (work, peer, ratio) in enumerate(rows):
