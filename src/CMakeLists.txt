@@ -53,10 +53,10 @@ add_library(twiddle STATIC
   energy/rapl.cpp
   energy/recorder.cpp
   energy/sole_use.cpp
+  fft/convolution.cpp
   fft/cpu/axis.cpp
   fft/cpu/backend.cpp
   fft/cpu/bluestein.cpp
-  fft/cpu/convolution.cpp
   fft/cpu/fold.cpp
   fft/cpu/lanes_axis.cpp
   fft/cpu/mirrored.cpp

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "core/quotas.h"
-#include "fft/cpu/convolution.h"
+#include "fft/convolution.h"
 #include "fft/cpu/signal_transform.h"
 
 namespace twiddle::fft {

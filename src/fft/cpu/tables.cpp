@@ -5,7 +5,7 @@
 
 #include "core/integer.h"
 #include "core/memory.h"
-#include "fft/cpu/convolution.h"
+#include "fft/convolution.h"
 #include "fft/root_table.h"
 
 namespace twiddle::fft {

@@ -8,7 +8,7 @@
 
 #include "core/check.h"
 #include "core/integer.h"
-#include "fft/cpu/convolution.h"
+#include "fft/convolution.h"
 
 namespace twiddle::fft {
 namespace {

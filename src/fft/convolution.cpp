@@ -1,4 +1,4 @@
-#include "fft/cpu/convolution.h"
+#include "fft/convolution.h"
 
 #include "core/integer.h"
 #include "core/memory.h"
