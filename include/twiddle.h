@@ -86,7 +86,8 @@ twiddle_status twiddle_log_mel_run(const twiddle_log_mel* plan, const twiddle_ar
                                    const twiddle_run_options* options);
 void twiddle_log_mel_destroy(twiddle_log_mel* plan);
 
-/* ---- The Poisson bracket, for a complex g of shape (..., ny, nx, nz) in a box of Ly by Lx. */
+/* ---- The Poisson bracket, for a complex g of shape (..., ny, nx, nz) in a box of Ly by Lx.
+ * With TWIDDLE_BRACKET_REAL, `shape` is still the grid's, and arrays have ny / 2 + 1 rows. */
 typedef struct twiddle_bracket twiddle_bracket;
 enum { TWIDDLE_BRACKET_DEALIAS = 1, TWIDDLE_BRACKET_REAL = 2 };
 
@@ -97,7 +98,7 @@ twiddle_status twiddle_bracket_create(twiddle_bracket** plan, twiddle_dtype dtyp
 twiddle_status twiddle_bracket_run(const twiddle_bracket* plan, const twiddle_array* phi,
                                    const twiddle_array* g, const twiddle_array* out, double scale,
                                    int32_t accumulate, const twiddle_run_options* options);
-/* out = -{field(g), g}. */
+/* out = -{field(g), g}, for a g of shape (nl, nm, ny, nx, nz). */
 twiddle_status twiddle_bracket_rhs(const twiddle_bracket* plan, const twiddle_array* g,
                                    const twiddle_array* out, const twiddle_run_options* options);
 void twiddle_bracket_destroy(twiddle_bracket* plan);

@@ -2,6 +2,8 @@
 #include "c/boundary.h"
 #include "core/layout.h"
 #include "fft/plan_state.h"
+#include "gpu/runtime.h"
+#include "placement/placement.h"
 #include "spectral/bracket_state.h"
 #include "twiddle/audio/log_mel.h"
 #include "twiddle/moe.h"
@@ -172,11 +174,16 @@ twiddle_status twiddle_grouped_gemm_create(twiddle_grouped_gemm** plan,
     const moe::Floats plain = floats_of("weights", weights);
     require(plain.layout.rank() == 3, "weights has rank {}; expected 3 axes, [E, K, N]",
             plain.layout.rank());
-    return twiddle_grouped_gemm{pack != nullptr
-                                    ? moe::Weights(moe::Packed(plain, moe::parse_format(pack)))
-                                    : moe::Weights(plain),
-                                moe::parse_activation(activation != nullptr ? activation : "none"),
-                                device != nullptr ? moe::MaybeDevice(device) : std::nullopt};
+    const moe::MaybeDevice preference = device != nullptr ? moe::MaybeDevice(device) : std::nullopt;
+    if (preference && !preference->is_automatic()) {
+      place(*preference, [](Device candidate) {
+        if (!candidate.is_cpu()) gpu::runtime_for(candidate);
+      });
+    }
+    return twiddle_grouped_gemm{
+        pack != nullptr ? moe::Weights(moe::Packed(plain, moe::parse_format(pack)))
+                        : moe::Weights(plain),
+        moe::parse_activation(activation != nullptr ? activation : "none"), preference};
   });
 }
 

@@ -101,6 +101,9 @@ TEST(CApi, MultipliesByPlainOrPackedWeights) {
     EXPECT_EQ(y, (std::vector<float>{13, 0}));
     twiddle_grouped_gemm_destroy(plan);
   }
+  twiddle_grouped_gemm* plan = nullptr;
+  EXPECT_EQ(twiddle_grouped_gemm_create(&plan, &weights, nullptr, nullptr, "cuda:99"),
+            TWIDDLE_UNAVAILABLE);
 }
 
 TEST(CApi, GivesAStatusAndEachThreadItsOwnMessage) {
