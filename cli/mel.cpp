@@ -22,6 +22,8 @@ std::vector<OptionalPath> array_paths(const MelOptions& options) {
   if (options.inputs.size() > 1 && (options.output || options.png)) {
     throw UsageError("-o and --png take one input; use --out-dir for several");
   }
+  if (options.output && fs::path(*options.output).extension() == ".png")
+    throw UsageError("-o writes a NumPy array; give --png for a picture");
   if (options.output || (options.png && !options.out_dir)) return {options.output};
   std::vector<OptionalPath> paths;
   for (const std::string& input : options.inputs) {

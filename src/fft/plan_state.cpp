@@ -24,8 +24,8 @@ Problem checked(Problem problem) {
     require(problem.kind != Kind::cosine || problem.type != 1 || problem.shape[axis] != 1,
             "the transform's length is 1; expected at least 2 for a DCT of type 1");
     if (problem.shape[axis] > kLongest) {
-      fail(ErrorKind::out_of_memory, "cannot allocate the tables for length {}",
-           problem.shape[axis]);
+      fail(ErrorKind::out_of_memory, "cannot allocate the tables for length {}; the limit is {}",
+           problem.shape[axis], kLongest);
     }
     require_in_range("the transform's length", problem.shape[axis], 1, kLongest);
   }
@@ -98,7 +98,8 @@ void detail::PlanState::run(Direction direction, const UntypedView& in, const Un
   require_output_layout("the output", out.layout,
                         direction == Direction::forward ? spectrum_shape : problem.shape);
   require(!may_overlap(in, out) || is_same_view(in, out),
-          "the output overlaps the input; expected its own memory, or the very same view");
+          "the output overlaps the input; expected its own memory{}",
+          problem.kind == Kind::real ? "" : ", or the very same view");
   placed.run(
       {{"the input", in.device}, {"the output", out.device}}, options,
       [&] { return work_of(problem); },

@@ -88,6 +88,7 @@ def test_a_bad_file_gets_one_line_and_leaves_nothing(make, words):
 
 def test_a_failed_write_leaves_neither_output():
     assert_refused(run(COMMAND, "mel", SPEECH, "-o", "a.npy", "--png", "no/a.png"), 1, "no/a.png")
+    assert_refused(run(COMMAND, "mel", SPEECH, "-o", "a.png"), 2, "give --png")
 
     limited = ["prlimit", "--fsize=9999", COMMAND]
     assert_refused(run(*limited, "mel", SPEECH), 1, "speech.npy")

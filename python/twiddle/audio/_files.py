@@ -18,7 +18,7 @@ def load(
     to it at soxr's high quality. A file that is cut short, or holds a NaN, gives a warning.
     """
     samples, rate, doubts = _core.load_audio(
-        file_name(path), None if rate is None else integer("rate", rate, 1)
+        file_name(path), None if rate is None else integer("rate", rate, 1, 2**31 - 1)
     )
     warn_caller(doubts)
     return samples, rate

@@ -22,7 +22,7 @@ def _framing(
     n_fft: int, hop_length: int | None, win_length: int | None, window: Window, center: bool
 ) -> tuple[int, int | None, int, bytes, bool]:
     length = n_fft if win_length is None else integer("win_length", win_length, 1, n_fft)
-    hop = None if hop_length is None else integer("hop_length", hop_length, 1)
+    hop = None if hop_length is None else integer("hop_length", hop_length, 1, _MOST_POINTS)
     return n_fft, hop, length, _signal.weights(window, length), flag("center", center)
 
 
