@@ -1,6 +1,8 @@
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 
 #include "bindings.h"
+#include "core/quotas.h"
 #include "twiddle/error.h"
 #include "twiddle/run.h"
 #include "twiddle/system.h"
@@ -42,6 +44,7 @@ NB_MODULE(_core, module) {
   module.def("version", twiddle::version);
   module.def("set_threads", twiddle::set_threads);
   module.def("get_threads", twiddle::get_threads);
+  module.def("require_memory", twiddle::require_memory);
   python::bind_arrays(module);
   python::bind_audio(module);
   python::bind_cost_models(module);

@@ -6,6 +6,7 @@
 
 #include "audio/stand_in.h"
 #include "core/check.h"
+#include "core/quotas.h"
 
 namespace twiddle::audio {
 
@@ -56,6 +57,8 @@ std::vector<double> hann_window(Index length, bool is_periodic) {
 }
 
 std::vector<double> among_zeros(const std::vector<double>& window, Index length, bool is_centred) {
+  // A plan also needs its own copy, its tables and a frame, which would take long to fail.
+  require_memory(3 * length * Index{sizeof(double)}, "frames of that length");
   std::vector<double> padded(length, 0.0);
   std::ranges::copy(window, padded.begin() + (is_centred ? (length - std::ssize(window)) / 2 : 0));
   return padded;

@@ -1,5 +1,6 @@
 #include "audio/mel_state.h"
 #include "core/check.h"
+#include "core/quotas.h"
 #include "core/thread_count.h"
 
 namespace twiddle::audio {
@@ -62,7 +63,10 @@ View<const float> MelStream::emit(Index end_frame, Index length, int threads) {
                         .frames = end_frame - next_frame_,
                         .origin = dropped_};
   const Shape shape = plan_->shape_for({}, framing.frames);
-  if (shape.elements() > std::ssize(features_)) features_.resize(shape.elements());
+  if (shape.elements() > std::ssize(features_)) {
+    require_memory(checked_product(shape.elements(), sizeof(float)), "the features");
+    features_.resize(shape.elements());
+  }
   const View<float> features(features_.data(), shape);
   if (framing.frames == 0) return features;
 

@@ -80,10 +80,10 @@ void average_periodograms(const StftBackend<T>& stft, const FrameRule& rule, Ave
   const Index bins = power.shape().back();
   const Index block_frames = std::clamp<Index>(kBinsPerBlock / rule.bins(), 1, frames);
   const bool is_median = average == Average::median;
-  const double divisor = is_median ? median_bias(frames) : static_cast<double>(frames);
 
   const Array<T> result(power.shape());
   const Array<T> history({is_median ? bins : 0, frames});
+  const double divisor = is_median ? median_bias(frames) : static_cast<double>(frames);
   std::vector<double> sums(bins);
   Block<T> block(rule, block_frames, parts == 2);
   const Batch clips(samples.layout, result, result.rank() - 1);

@@ -1,5 +1,6 @@
 #include "simulate/plane.h"
 
+#include "core/quotas.h"
 #include "twiddle/fft.h"
 
 namespace twiddle::simulate {
@@ -20,6 +21,8 @@ Plane<T>::Plane(Index size, double lowest_wave_number)
                .dealias = true,
                .real = true},
       grid_(size, size, options_) {
+  // Less than any flow takes, and enough for the list of modes.
+  require_memory(3 * size * size * Index{sizeof(double)}, "a flow of that size");
   for (Index y = 0; grid_.y.keeps(y); ++y) {
     for (Index x = 0; x < size; ++x) {
       if (!grid_.x.keeps(x)) continue;

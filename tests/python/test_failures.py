@@ -30,8 +30,13 @@ LARGE_CALLS = [
     "audio.stft(many(2**28))",
     "audio.istft(many(2**12, 1025, 2**8, dtype='F'))",
     "audio.welch(many(2**22, 256))",
+    "audio.stft(many(8), n_fft=2**26)",
+    "audio.welch(many(256), nfft=2**30)",
+    "audio.welch(many(2**44), average='median')",
+    "audio.LogMel(pad_to=2**40).stream().finish()",
     "audio.denoise(many(2**29), 16000)",
     "spectral.Bracket((2**14, 2**14, 1), 'F')(*[many(2**14, 2**14, 1, dtype='F')] * 2)",
+    "spectral.Bracket((2**24, 2**24, 1), 'F')",
     "moe.pack(many(2**15, 2**14))",
     "moe.matmul(many(2**15, 1), many(1, 2**14))",
     "learned.Model(512).compile().spectrum(many(2**19, 512))",
@@ -71,6 +76,12 @@ def test_work_beyond_a_memory_cap_is_refused_with_its_size(kind, tmp_path):
     lines = result.stdout.splitlines()
     assert len(lines) == len(LARGE_CALLS), result.stderr
     assert [line for line in lines if "this process has room for" not in line] == []
+
+
+def test_a_flow_beyond_a_memory_cap_is_refused_with_its_size():
+    capped = ("sh", "-c", 'ulimit -v 1000000; exec "$0" "$@"', COMMAND)
+    result = run(*capped, "simulate", "--model", "advection", "--size", "65536")
+    assert_refused(result, 1, "this process has room for")
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -16,6 +16,7 @@ Window = str | tuple[Any, ...] | float | Callable[[int], Any] | Any
 _Plan = TypeVar("_Plan")
 
 _LONGEST_KEPT = 2**16
+_BYTES_PER_WEIGHT = 64  # On its way to a plan, as an array, as bytes and as a list.
 _COSINE_TERMS = {
     "hann": (0.5, 0.5),
     "hamming": (0.54, 0.46),
@@ -81,6 +82,7 @@ def weights(window: Window, length: int) -> bytes:
 
 
 def _weights(window: Window, length: int) -> bytes:
+    _core.require_memory(_BYTES_PER_WEIGHT * length, "the window")
     if isinstance(window, str) and (terms := _COSINE_TERMS.get(window.removesuffix("_periodic"))):
         angles = np.pi * (2 * np.arange(length) / length - 1 if length > 1 else np.zeros(1))
         window = sum(term * np.cos(k * angles) for k, term in enumerate(terms))

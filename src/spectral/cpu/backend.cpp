@@ -3,6 +3,7 @@
 #include "core/batch.h"
 #include "core/layout.h"
 #include "core/parallel.h"
+#include "core/quotas.h"
 #include "core/scratch.h"
 #include "core/thread_count.h"
 #include "simd/isa.h"
@@ -211,6 +212,10 @@ const Kernels<T>& choose_kernels(const Problem& problem, int ranks) {
 
 template <class T>
 std::unique_ptr<Backend> make_typed(const Problem& problem, Team& team) {
+  // Before the tables, which would take long to fail.
+  const Grid grid = problem.grid();
+  require_memory(grid.y.modes * grid.x.points / team.ranks() * Index{sizeof(std::complex<T>)},
+                 "one plane of the grid");
   return std::make_unique<CpuBackend<T>>(problem, team, choose_kernels<T>(problem, team.ranks()));
 }
 
