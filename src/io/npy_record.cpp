@@ -1,15 +1,12 @@
 #include "io/npy_record.h"
 
-#include <nlohmann/json.hpp>
-
 #include "core/check.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "io/npy.h"
 
 namespace twiddle::io {
 namespace {
-
-using Json = nlohmann::json;
 
 /// A header is a Python literal, and differs from JSON only in its punctuation.
 Json parse_literal(std::string_view literal) {
@@ -46,7 +43,8 @@ RecordField take_field(const Json& entry, std::string_view& rest) {
       code.size() > 2 ? parse_integer<Index>(code.substr(2)) : std::nullopt;
   if (!size || (code[0] != '|' && code[0] != kNpyByteOrder))
     reject("a field has type {}; expected numbers or bytes in this machine's order", quote(code));
-  const Shape shape(entry.size() > 2 ? entry[2].get<std::vector<Index>>() : std::vector<Index>());
+  const Shape shape(entry.size() > 2 ? value_of<std::vector<Index>>(entry[2])
+                                     : std::vector<Index>());
   const Index item_bytes = checked_product(*size, code[1] == 'U' ? 4 : 1);
   return {entry.at(0), code.substr(1), shape,
           take(rest, checked_product(shape.elements(), item_bytes))};
@@ -68,7 +66,7 @@ void write_record(AtomicFile& file, const std::vector<RecordField>& fields) {
 std::vector<RecordField> parse_record(std::string_view content) try {
   const Json header = take_header(content);
   require(header.at("descr").is_array() &&
-              Shape(header.at("shape").get<std::vector<Index>>()).elements() == 1,
+              Shape(value_of<std::vector<Index>>(header.at("shape"))).elements() == 1,
           "it holds an array; expected one record with named fields");
   std::vector<RecordField> fields;
   for (const Json& entry : header.at("descr")) fields.push_back(take_field(entry, content));

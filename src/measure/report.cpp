@@ -44,7 +44,7 @@ void read_field(const Json& object, const char* name, std::string& field) {
 
 template <class T>
 void read_field(const Json& object, const char* name, std::optional<T>& field) {
-  if (object.contains(name) && !object[name].is_null()) field = object[name].get<T>();
+  if (object.contains(name) && !object[name].is_null()) field = value_of<T>(object[name]);
 }
 
 }  // namespace
@@ -79,13 +79,13 @@ std::string to_json(const Report& report) {
 
 Report parse_report(std::string_view json, std::string_view source) try {
   const Json whole = Json::parse(json);
-  require_format_version(whole.at("format_version").get<Index>(), kReportFormatVersion);
+  require_format_version(value_of<Index>(whole.at("format_version")), kReportFormatVersion);
   Report report;
   whole.at("machine").get_to(report.machine);
   whole.at("versions").get_to(report.versions);
-  whole.at("iters").get_to(report.iters);
-  whole.at("warmup").get_to(report.warmup);
-  whole.at("seed").get_to(report.seed);
+  report.iters = value_of<Index>(whole.at("iters"));
+  report.warmup = value_of<Index>(whole.at("warmup"));
+  report.seed = value_of<Index>(whole.at("seed"));
   whole.at("elapsed_ms").get_to(report.elapsed_ms);
   for (const Json& object : whole.at("rows")) {
     for_each_field(report.rows.emplace_back(),

@@ -69,12 +69,14 @@ CalibrationRow read_row(const Json& object, std::size_t number) {
     const Json value = object.value(name, Json());
     try {
       if constexpr (!kIsOptional<T>) {
-        value.get_to(field);
+        field = value_of<T>(value);
       } else if (!value.is_null()) {
-        field = value.get<typename T::value_type>();
+        field = value_of<typename T::value_type>(value);
       }
     } catch (const Json::exception&) {
       reject("row {} has {} for {}", number, value.type_name(), name);
+    } catch (const Error& error) {
+      reject("in row {}'s {}, {}", number, name, error.what());
     }
   });
   for (const auto& [name, figure] : {std::pair("seconds", std::optional(row.seconds)),
@@ -111,7 +113,7 @@ Json parse(std::string_view text) try {
   });
   require(file.contains("format_version") && file["format_version"].is_number_integer(),
           "it has no format_version");
-  require_format_version(file["format_version"].get<Index>(), kFormatVersion);
+  require_format_version(value_of<Index>(file["format_version"]), kFormatVersion);
   require(file["rows"].is_array(), "it has no list of rows");
   own_rows(file);
   return file;

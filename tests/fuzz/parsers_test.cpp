@@ -1,5 +1,6 @@
 #include "parsers.h"
 
+#include <algorithm>
 #include <random>
 
 #include <gtest/gtest.h>
@@ -32,6 +33,24 @@ TEST_P(Parsers, UseOrRefuseDamagedInput) {
 
 INSTANTIATE_TEST_SUITE_P(All, Parsers, testing::ValuesIn(parsers().begin(), parsers().end()),
                          testing::PrintToStringParamName());
+
+TEST(Findings, JsonIntegersMustBeWholeAndFit) {
+  for (const auto& [name, field] : {std::pair("report", "\"format_version\":"),
+                                    {"report", "\"seed\":"},
+                                    {"report", "\"n_fft\":"},
+                                    {"calibration", "\"threads\":"}}) {
+    const Parser& parser = *std::ranges::find(parsers(), std::string_view(name), &Parser::name);
+    const std::string example = parser.examples().front();
+    const std::size_t start = example.find(field) + std::string_view(field).size();
+    const auto accepts = [&](const char* number) {
+      return parser.accepts(
+          std::string(example).replace(start, example.find(',', start) - start, number));
+    };
+    EXPECT_TRUE(accepts("1.0")) << field;
+    for (const char* number : {"7.8e19", "-1e300", "9223372036854775808", "1.5"})
+      EXPECT_FALSE(accepts(number)) << field << number;
+  }
+}
 
 }  // namespace
 }  // namespace twiddle::test
