@@ -32,8 +32,8 @@ simd::Rows<const T> locate(const Clip<T>& clip, Index first, Index count, T* spa
   return frames;
 }
 
-/// The hardware does not foresee the next tile's samples behind so many short streams. This asks for
-/// a share of them while `kCount` samples from `i` on load, enough for hops of half a frame.
+/// The hardware does not foresee the next tile's samples behind so many short streams. This asks
+/// for a share of them while `kCount` samples from `i` on load, enough for hops of half a frame.
 template <Index kCount, class T>
 TWIDDLE_INLINE void prefetch_next_tile(const T* upcoming, Index i) {
   constexpr Index kPace = Pack<T>::kLanes / 2;
