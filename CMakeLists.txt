@@ -10,7 +10,7 @@ option(TWIDDLE_BENCH "Build the comparisons with FFTW and OpenBLAS" OFF)
 option(TWIDDLE_AUDIO_FILES "Read audio files, with FFmpeg and soxr" ON)
 option(TWIDDLE_MPI "Build the distributed plans, if MPI is installed" ON)
 option(TWIDDLE_UNITY "Compile the sources of a folder as one unit" ON)
-option(TWIDDLE_QUICK_TOOLS "Barely optimise the command, the bindings and the benchmarks" OFF)
+option(TWIDDLE_QUICK_TOOLS "Barely optimise the tools, the bindings and the host code of GPUs" OFF)
 option(TWIDDLE_WERROR "Treat compiler warnings as errors" OFF)
 set(TWIDDLE_ISAS "all" CACHE STRING "Instruction sets: all, runnable, native, or a list like avx2;baseline")
 

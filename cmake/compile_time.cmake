@@ -14,7 +14,15 @@ function(twiddle_unity target)
   endforeach()
 endfunction()
 
-# For the tools and the bindings, whose speed the tests do not need.
+# Instrumented code takes four times as long to compile if it is optimised. So a sanitized build may
+# leave all unoptimised but the code where the tests spend their time.
+function(twiddle_hot target)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+    target_compile_options(${target} PRIVATE -O1)
+  endif()
+endfunction()
+
+# For the tools, the bindings and the host code of GPUs, whose speed the tests do not need.
 function(twiddle_tool target)
   twiddle_unity(${target})
   target_compile_options(${target} PRIVATE $<$<BOOL:${TWIDDLE_QUICK_TOOLS}>:-O1>)

@@ -51,6 +51,7 @@ function(twiddle_kernel_sources target)
       "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
     # Unoptimised kernels are a hundred times slower, so even a parent's debug build optimises them.
     target_compile_options(${objects} PRIVATE $<$<OR:$<CONFIG:Debug>,$<CONFIG:>>:-O2>)
+    twiddle_hot(${objects})
     # Without these, GCC on x86 orders a butterfly by its stores, and spills.
     target_compile_options(${objects} PRIVATE
       "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
