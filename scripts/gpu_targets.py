@@ -1,7 +1,7 @@
-"""Usage: gpu_targets.py REPORT.json
+"""Usage: gpu_targets.py REPORT.json [--partial]
 
 Prints each of a CUDA report's figures that has a target on an H100. A missed target is no failure,
-but a figure that could not be measured is.
+but a figure that could not be measured is, unless the report is partial.
 """
 
 import dataclasses
@@ -42,29 +42,34 @@ class Target:
 
 
 TARGETS = [
-    Target("fft", "cupy (cuFFT)", 0.95, lambda row: row["n_fft"] <= 4096),
-    Target("mel", "torch", 4),
-    Target("bracket", "jax", 3, lambda row: row["n_fft"] == 96),
-    Target("moe", "bandwidth", 0.8, lambda row: "bf16" in row["dtype"] and row["batch"] <= 8),
-    Target("moe", "torch", 0.7, lambda row: "bf16" in row["dtype"] and row["batch"] == 512),
+    Target("fft", "cupy (cuFFT)", 0.95, lambda row: row["n_fft"] <= 16384),
+    Target("mel", "torch", 6),
+    Target("bracket", "jax", 4, lambda row: row["n_fft"] == 96),
+    Target("moe", "bandwidth", 0.85, lambda row: "bf16" in row["dtype"] and row["batch"] <= 8),
+    Target("moe", "torch", 1, lambda row: "bf16" in row["dtype"] and row["batch"] == 512),
+    Target("layer", "transformers (grouped_mm)", 1.5, lambda row: row["batch"] == 16384),
 ]
 
 
-def main(report: str) -> int:
+def main(report: str, *, is_partial: bool) -> int:
     rows = [row for row in json.loads(Path(report).read_text())["rows"] if "cuda" in row["device"]]
     is_complete = True
     for target in TARGETS:
         for case, figure in target.figures(rows).items():
+            if is_partial and math.isnan(figure):
+                continue
             is_complete &= not math.isnan(figure)
             verdict = (
                 "MISSING" if math.isnan(figure) else "met" if figure >= target.least else "short"
             )
             print(
-                f"{target.kernel:8}{case:42}{figure:6.2f} x {target.against:13}"
+                f"{target.kernel:8}{case:42}{figure:6.2f} x {target.against:26}"
                 f"target {target.least:<5}{verdict}"
             )
     return 0 if is_complete else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)
+    if len(sys.argv) < 2 or sys.argv[2:] not in ([], ["--partial"]):
+        sys.exit(__doc__)
+    sys.exit(main(sys.argv[1], is_partial=len(sys.argv) > 2))

@@ -143,9 +143,11 @@ def test_gpu_figures_stand_beside_their_targets(tmp_path):
         who = {"kernel": kernel, "implementation": implementation, "device": "cuda:0"}
         return case | who | {"ms": None, "ratio": None} | fields
 
-    def verdicts(rows):
+    def verdicts(rows, *options):
         (tmp_path / "report.json").write_text(json.dumps({"rows": rows}))
-        result = run(sys.executable, ROOT / "scripts/gpu_targets.py", tmp_path / "report.json")
+        result = run(
+            sys.executable, ROOT / "scripts/gpu_targets.py", tmp_path / "report.json", *options
+        )
         return result.returncode, re.findall(r"(\S+) x .* (\w+)", result.stdout)
 
     rows = [
@@ -154,11 +156,19 @@ def test_gpu_figures_stand_beside_their_targets(tmp_path):
         row("mel", "torch (tuned)", ratio=3),
         row("bracket", "jax", ratio=5),
         row("moe", "twiddle", ms=128 * 2048 * 768 * 2 / 1.5e9),
-        row("moe", "torch (grouped_mm)", batch=512, ratio=0.7),
+        row("moe", "torch (grouped_mm)", batch=512, ratio=1),
+        row("layer", "transformers (grouped_mm)", batch=16384, ratio=1.4),
     ]
-    expected = [("1.00", "met"), ("3.00", "short"), ("5.00", "met"), ("0.50", "short")]
-    assert verdicts(rows) == (0, [*expected, ("0.70", "met")])
+    expected = [
+        ("1.00", "met"),
+        ("3.00", "short"),
+        ("5.00", "met"),
+        ("0.50", "short"),
+        ("1.00", "met"),
+    ]
+    assert verdicts(rows) == (0, [*expected, ("1.40", "short")])
     assert verdicts(rows[:-1]) == (1, [*expected, ("nan", "MISSING")])
+    assert verdicts(rows[:-1], "--partial") == (0, expected)
 
 
 def test_an_absent_peer_is_listed(monkeypatch, capsys):
