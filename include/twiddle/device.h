@@ -36,6 +36,10 @@ struct Stream {
 /// Waits for the work that is queued on a stream.
 void synchronize(Device device, Stream stream = {});
 
+/// Waits for a GPU, and gives back the memory of dropped arrays and of scratch, which is otherwise
+/// kept for a while.
+void release_memory(Device device);
+
 /// What "auto" spends the least of.
 enum class Objective { time, energy };
 

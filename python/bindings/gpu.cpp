@@ -4,6 +4,7 @@
 #include "arrays.h"
 #include "core/library.h"
 #include "gpu/runtime.h"
+#include "moe/gpu/choice.h"
 
 namespace twiddle::python {
 
@@ -12,6 +13,11 @@ const Binder kGpuBinder([](nb::module_& module) {
   module.def(
       "synchronize", [](std::string_view device) { synchronize(Device::parse(device)); },
       Unlocked());
+  module.def(
+      "release_memory", [](std::string_view device) { release_memory(Device::parse(device)); },
+      Unlocked());
+  module.def("with_timed_tilings",
+             [](const nb::callable& work) { moe::with_timed_tilings([&] { work(); }); });
   module.def(
       "gpu_names",
       [] {

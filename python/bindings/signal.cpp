@@ -131,16 +131,18 @@ std::vector<std::pair<double, double>> peaks(const Tensor& frequencies, const Te
   return found;
 }
 
-/// The result is flat.
-nb::ndarray<nb::numpy, float> denoise(const Tensor& samples, double fs, const Tensor* noise,
-                                      int threads, const Transform& transform) {
-  Array<float> clean = unlocked([&] {
-    return audio::denoise(
-        typed<const float>(samples.view), fs,
-        noise != nullptr ? std::optional(typed<const float>(noise->view)) : std::nullopt, threads,
-        transform_of(transform));
+nb::any denoise(const Any& x, double fs, const Any& noise, int threads,
+                const Transform& transform) {
+  Call call({x, noise});
+  const Tensor samples = call.input("x", x, {Dtype::float32});
+  const std::optional<Tensor> example =
+      noise ? std::optional(call.input("noise", noise, {Dtype::float32})) : std::nullopt;
+  const Tensor clean = call.output(std::nullopt, x, samples.shape(), Dtype::float32);
+  return call.run(threads, [&](const RunOptions& options) {
+    audio::denoise_into(typed<const float>(samples.view), typed<float>(clean.view), fs,
+                        example ? std::optional(typed<const float>(example->view)) : std::nullopt,
+                        options, transform_of(transform));
   });
-  return to_numpy(std::span(clean.data(), clean.size()), keep(clean));
 }
 
 const Binder kSignalBinder([](nb::module_& module) {

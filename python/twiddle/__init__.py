@@ -2,7 +2,7 @@
 
 from twiddle import _core, audio, distributed, energy, fft, learned, moe, spectral
 from twiddle._device_array import DeviceArray
-from twiddle._devices import devices, synchronize, to_device
+from twiddle._devices import devices, release_memory, synchronize, to_device
 from twiddle._placement import get_objective, set_objective
 from twiddle._threads import get_threads, set_threads
 from twiddle._warnings import TwiddleWarning
@@ -21,6 +21,7 @@ __all__ = [
     "get_threads",
     "learned",
     "moe",
+    "release_memory",
     "set_objective",
     "set_threads",
     "spectral",

@@ -25,6 +25,12 @@ def synchronize(device: str) -> None:
     _adapter.release_finished()
 
 
+def release_memory(device: str) -> None:
+    """Waits for a GPU, and gives back the memory that twiddle keeps there but is not using."""
+    synchronize(device)
+    _core.release_memory(device_name(device))
+
+
 @overload
 def to_device(array: Any, device: Literal["cpu"]) -> NDArray[Any]: ...
 @overload

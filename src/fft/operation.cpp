@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/integer.h"
-#include "fft/gpu/axis_callbacks.h"
+#include "fft/gpu/plane_kernel.h"
 #include "fft/reference.h"
 #include "twiddle/fft.h"
 
@@ -117,6 +117,21 @@ op::Kernels transform_kernels(const op::KernelRequest& request) {
                            axis_use(kKind, request.n_fft, kDirection));
 }
 
+/// Of square planes: complex, and real in both directions.
+op::Kernels plane_kernels(const op::KernelRequest& request) {
+  op::Kernels kernels;
+  for (const auto& [kind, direction] : {std::pair(Kind::complex, Direction::forward),
+                                        {Kind::real, Direction::forward},
+                                        {Kind::real, Direction::inverse}}) {
+    if (const auto schedule = make_plane_schedule(kind, request.n_fft, request.n_fft,
+                                                  request.is_double, request.limits()))
+      kernels.push_back(make_plane_kernel(*schedule, direction));
+  }
+  require(!kernels.empty(), "--n-fft is {}; expected a plane that fits shared memory",
+          request.n_fft);
+  return kernels;
+}
+
 }  // namespace
 }  // namespace twiddle::fft
 
@@ -128,7 +143,8 @@ Operation describe<struct Fft>() {
   return {.name = "fft",
           .cases = fft::fft_cases,
           .sweeps = fft::fft_sweeps,
-          .gpu_jobs = {{"fft", fft::transform_kernels<complex>},
+          .gpu_jobs = {{"fft2", fft::plane_kernels},
+                       {"fft", fft::transform_kernels<complex>},
                        {"ifft", fft::transform_kernels<complex>},
                        {"rfft", fft::transform_kernels<real>},
                        {"irfft", fft::transform_kernels<real, fft::Direction::inverse>},

@@ -4,10 +4,15 @@
 #include <optional>
 #include <utility>
 
+#include "gpu/bounds.h"
+
 namespace twiddle::gpu {
 namespace {
 
 thread_local Kernel* recording = nullptr;
+/// Of each instruction.
+thread_local std::vector<Bounds> bounds;
+thread_local bool is_prefetching = false;
 /// The pure values of each block that is open, with the innermost last.
 thread_local std::vector<std::map<Instruction, int, std::less<>>> scopes;
 
@@ -27,18 +32,32 @@ std::optional<int> simplify(const Instruction& instruction) {
   };
   if (instruction.op == Op::negate && left) return constant(0 - *left);
   if (instruction.op == Op::multiply && right == 1) return a;
+  if (instruction.op == Op::select && (b == c || bounds[a].is_exact()))
+    return bounds[a].least == 1 ? b : c;
+  if ((instruction.op == Op::first || instruction.op == Op::second) && left) return constant(*left);
+  if (!is_pure(instruction.op) || is_leaf(instruction.op)) return std::nullopt;
+
+  const Bounds own = bounds_of(instruction, bounds, recording->group_threads);
+  // A condition that is settled compares two constants, which a compiler then folds.
+  if (own.is_exact() && instruction.type == Type::boolean && !(left && right))
+    return equal(Int(own.least), 1).id;
   if (instruction.type != Type::i32) return std::nullopt;
+  if (own.is_exact()) return constant(static_cast<double>(own.least));
+  const auto operand_if = [](bool holds, int id) {
+    return holds ? std::optional(id) : std::nullopt;
+  };
   switch (instruction.op) {
-    case Op::add:
-      if (left && right) return constant(*left + *right);
-      if (left == 0) return b;
-      [[fallthrough]];
-    case Op::subtract: return right == 0 ? std::optional(a) : std::nullopt;
-    case Op::multiply:
-      if (left && right) return constant(*left * *right);
-      return left == 0 || right == 0 ? std::optional(constant(0)) : std::nullopt;
-    case Op::divide: return right == 1 ? std::optional(a) : std::nullopt;
-    case Op::remainder: return right == 1 ? std::optional(constant(0)) : std::nullopt;
+    case Op::add: return left == 0 ? b : operand_if(right == 0, a);
+    case Op::subtract: return operand_if(right == 0, a);
+    case Op::divide: return operand_if(right == 1, a);
+    case Op::remainder:
+      return operand_if(bounds[a].least >= 0 && bounds[a].most < bounds[b].least, a);
+    case Op::min:
+      return bounds[a].most <= bounds[b].least ? a
+                                               : operand_if(bounds[b].most <= bounds[a].least, b);
+    case Op::max:
+      return bounds[a].most <= bounds[b].least ? b
+                                               : operand_if(bounds[b].most <= bounds[a].least, a);
     default: return std::nullopt;
   }
 }
@@ -84,6 +103,7 @@ Kernel record(std::string name, int group_threads, FunctionRef<void()> body, boo
   kernel.group_threads = group_threads;
   recording = &kernel;
   scopes.assign(1, {});
+  bounds.clear();
   body();
   recording = nullptr;
   scopes.clear();
@@ -94,6 +114,11 @@ Kernel record(std::string name, int group_threads, FunctionRef<void()> body, boo
 int detail::emit(const Instruction& instruction) {
   if (const std::optional<int> same = simplify(instruction)) return *same;
   const Op op = instruction.op;
+  if (is_prefetching && (op == Op::load || op == Op::load_pair) &&
+      recording->arrays[instruction.target].space == Space::input) {
+    emit({.op = Op::prefetch, .operands = instruction.operands, .target = instruction.target});
+    return emit({.op = Op::constant, .type = instruction.type});
+  }
   const auto id = static_cast<int>(recording->instructions.size());
   if (is_pure(op)) {
     for (const auto& scope : scopes) {
@@ -103,6 +128,7 @@ int detail::emit(const Instruction& instruction) {
   }
   if (op == Op::begin_else || op == Op::end) scopes.pop_back();
   if (op == Op::begin_if || op == Op::begin_else || op == Op::begin_for) scopes.emplace_back();
+  bounds.push_back(bounds_of(instruction, bounds, recording->group_threads));
   recording->instructions.push_back(instruction);
   return id;
 }
@@ -110,6 +136,14 @@ int detail::emit(const Instruction& instruction) {
 int detail::add_array(ArrayInfo array) {
   recording->arrays.push_back(std::move(array));
   return static_cast<int>(recording->arrays.size() - 1);
+}
+
+int group_threads() { return recording->group_threads; }
+
+void prefetch(FunctionRef<void()> loads) {
+  is_prefetching = true;
+  loads();
+  is_prefetching = false;
 }
 
 Int scalar(std::string name) { return add_scalar<Type::i32>(std::move(name)); }

@@ -95,6 +95,8 @@ inline Float larger(Float a, Float b) { return select(a < b, b, a); }
 
 inline Int thread_index() { return Int::of(Op::thread_index); }
 inline Int group_index() { return Int::of(Op::group_index); }
+/// Of the kernel that is being recorded.
+int group_threads();
 
 /// These declare a scalar of the launch. A flag is passed as 0 or 1.
 Int scalar(std::string name);
@@ -175,6 +177,9 @@ inline void barrier() { detail::emit({.op = Op::barrier}); }
 
 void when(Bool condition, FunctionRef<void()> then);
 void when(Bool condition, FunctionRef<void()> then, FunctionRef<void()> otherwise);
+
+/// Records `loads`, but each load from an input only prefetches, and gives zero.
+void prefetch(FunctionRef<void()> loads);
 
 /// Calls `body(i)` for i = begin, begin + step, and so on, while i < end.
 void repeat(Int begin, Int end, Int step, FunctionRef<void(Int)> body);

@@ -67,7 +67,8 @@ enum class Op {
   store,       ///< b to element a of array `target`
   store_pair,  ///< b and c to elements a and a + 1, aligned as for `load_pair`
   store_short,
-  barrier,  ///< Waits for the group, whose writes to shared memory are then visible
+  prefetch,  ///< Starts to bring element a of array `target` into the L2 cache
+  barrier,   ///< Waits for the group, whose writes to shared memory are then visible
   begin_if,
   begin_else,
   begin_for,  ///< Counts from a up to b in steps of c; its value is the counter
@@ -105,7 +106,21 @@ struct ScalarInfo {
   Type type;
 };
 
+constexpr Index real_bytes(bool is_double) { return is_double ? 8 : 4; }
+
 struct Kernel {
+  /// What one shared array takes. Each starts on 16 bytes.
+  Index bytes_of(const ArrayInfo& array) const {
+    if (array.space != Space::shared || !array.is_used) return 0;
+    return (array.shared_elements * real_bytes(is_double && array.element == Type::real) + 15) &
+           ~15;
+  }
+  Index shared_bytes() const {
+    Index bytes = 0;
+    for (const ArrayInfo& array : arrays) bytes += bytes_of(array);
+    return bytes;
+  }
+
   std::string name;
   int group_threads = 0;
   bool is_double = false;
@@ -121,20 +136,28 @@ struct Kernel {
 
 /// What a kernel and its launches must fit in.
 struct Limits {
+  /// Of one group. A multiprocessor has little more for all of its groups.
   Index shared_bytes;
   int group_threads;
   /// The span of one array in one launch. It also keeps every index within 32 bits.
   Index binding_bytes;
   bool has_double = false;
   bool has_tensor_cores = false;
+  /// WebGPU tells neither of these two. Its launches are slow, so work is not cut to suit a cache.
+  Index multiprocessors = 16;
+  Index cache_bytes = 256 << 20;
   /// Of all of a thread's loops together. Mesa's software driver silently ends them after 65,535.
   Index loop_rounds = Index{1} << 40;
 };
 
-constexpr Index real_bytes(bool is_double) { return is_double ? 8 : 4; }
-
-/// What every CUDA device allows without opting in, and the least that any WebGPU adapter does.
-inline constexpr Limits kCudaLimits{48 << 10, 1024, Index{4} << 30, /*has_double=*/true};
+/// An H100's, and the least that any WebGPU adapter has.
+inline constexpr Limits kH100Limits{.shared_bytes = 227 << 10,
+                                    .group_threads = 1024,
+                                    .binding_bytes = Index{4} << 30,
+                                    .has_double = true,
+                                    .has_tensor_cores = true,
+                                    .multiprocessors = 132,
+                                    .cache_bytes = 50 << 20};
 inline constexpr Limits kLeastWebGpuLimits{16 << 10, 256, (128 << 20) - 256};
 
 }  // namespace twiddle::gpu

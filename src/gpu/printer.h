@@ -10,8 +10,12 @@ namespace twiddle::gpu {
 
 /// Both give a handwritten kernel's source as it is.
 ///
-/// CUDA C with no includes. The parameters are the bound arrays and then the scalars.
+/// CUDA C with no includes. The parameters are the bound arrays and then the scalars, and shared
+/// memory is dynamic. The macro RESIDENT_GROUPS overrides `resident_groups`.
 std::string print_cuda(const Kernel& kernel);
+
+/// How many groups are to share a multiprocessor's registers.
+int resident_groups(const Kernel& kernel);
 
 /// WGSL with entry point `main`. Binding 0 is a uniform of 32-bit words: the group count, then
 /// the index at which each bound array starts, then the scalars. The arrays follow from binding 1.

@@ -24,10 +24,9 @@ Runtime& open_once(Device device) {
   std::unique_ptr<Runtime>& runtime = runtimes[{device.kind, device.index}];
   if (runtime) return *runtime;
 
-  const Index count = std::ssize(list_devices(device.kind));
-  if (device.index < 0 || device.index >= count) {
-    fail(ErrorKind::unavailable, "the last device is number {}", count - 1);
-  }
+  const int last = list_devices(device.kind).back().device.index;
+  if (device.index < 0 || device.index > last)
+    fail(ErrorKind::unavailable, "the last device is number {}", last);
   runtime = device.kind == DeviceKind::cuda ? open_cuda(device.index) : open_webgpu(device.index);
   return *runtime;
 }
@@ -64,6 +63,10 @@ GpuSupport gpu_support(DeviceKind kind) try {
 
 void synchronize(Device device, Stream stream) {
   if (!device.is_cpu()) gpu::runtime_for(device).synchronize(stream);
+}
+
+void release_memory(Device device) {
+  if (!device.is_cpu()) gpu::runtime_for(device).release_memory();
 }
 
 }  // namespace twiddle

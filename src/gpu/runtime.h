@@ -41,6 +41,8 @@ class Runtime {
   virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
   /// For work on `stream` alone. Neither allocating nor freeing waits.
   virtual std::shared_ptr<std::byte> allocate_temporary(Index bytes, Stream stream) = 0;
+  /// Waits for the device, and gives back all memory that is kept but not in use.
+  virtual void release_memory() = 0;
 
   /// Both follow the work on `stream`, and are done with the host's memory when they return.
   virtual void upload(std::byte* to, std::span<const std::byte> from, Stream stream) = 0;

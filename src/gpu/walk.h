@@ -14,22 +14,22 @@ class Walk {
   static constexpr int rank() { return kRank; }
 
   /// Declares the scalars that `describe` passes.
-  Walk() {
+  explicit Walk(std::string_view prefix = "") {
     for (int back = 0; back < kRank; ++back) {
-      extents_[back] = scalar(fmt::format("extent_{}", back));
+      extents_[back] = scalar(fmt::format("{}{}", prefix, kExtents.at(back)));
       for (int i = 0; i < kOperands; ++i)
-        strides_[back][i] = scalar(fmt::format("{}{}", kStrides.at(i), back));
+        strides_[back][i] = scalar(fmt::format("{}{}", prefix, kStrides.at(i).at(back)));
     }
   }
 
   /// The walk's operands are those of `axes` from `first_operand` on.
-  static void describe(Arguments& arguments, std::span<const Box::Axis> axes,
-                       int first_operand = 0) {
+  static void describe(Arguments& arguments, std::span<const Box::Axis> axes, int first_operand = 0,
+                       std::string_view prefix = "") {
     for (std::size_t back = 0; back < kRank; ++back) {
       const Box::Axis axis = back < axes.size() ? axes[axes.size() - 1 - back] : Box::Axis();
-      arguments.add({{Name("extent_", digit(back)), axis.extent}});
+      arguments.add({{Name(prefix, kExtents.at(back)), axis.extent}});
       for (int i = 0; i < kOperands; ++i)
-        arguments.add({{Name(kStrides.at(i), digit(back)), axis.strides[first_operand + i]}});
+        arguments.add({{Name(prefix, kStrides.at(i).at(back)), axis.strides[first_operand + i]}});
     }
   }
 
@@ -44,10 +44,11 @@ class Walk {
   }
 
  private:
-  static constexpr std::array kStrides = {"first_stride_", "second_stride_"};
-  static std::string_view digit(std::size_t back) {
-    return std::string_view("0123456789").substr(back, 1);
-  }
+  using Names = std::array<std::string_view, 3>;
+  static constexpr Names kExtents = {"extent_0", "extent_1", "extent_2"};
+  static constexpr std::array kStrides = {
+      Names{"first_stride_0", "first_stride_1", "first_stride_2"},
+      Names{"second_stride_0", "second_stride_1", "second_stride_2"}};
 
   // Innermost first.
   std::array<Int, kRank> extents_;

@@ -4,6 +4,7 @@
 
 #include "moe/cases.h"
 #include "moe/format.h"
+#include "moe/gpu/counting_sort.h"
 #include "moe/gpu/route.h"
 #include "moe/gpu/sorting.h"
 #include "moe/gpu/variant.h"
@@ -124,22 +125,32 @@ op::Sweep layer_sweep(const CaseTypes& types) {
 /// as a plain product.
 template <Format kFormat>
 op::Kernels products(const op::KernelRequest& request) {
+  const gpu::Limits limits = request.limits();
+  const bool has_tensor_cores = kFormat != Format::f32 && limits.has_tensor_cores;
   op::Kernels kernels;
-  for (int bits = 0; bits < 12; ++bits) {
-    const bool is_odd = (bits & 4) != 0;
-    kernels.push_back(make_gemm_kernel(
-        {.language = request.language,
-         .uses_tensor_cores = kFormat != Format::f32 && request.language == DeviceKind::cuda,
-         .has_few_rows = (bits & 1) != 0,
-         .tokens = is_odd && kFormat == Format::bf16 ? Format::f32 : kFormat,
-         .weights = is_odd && kFormat == Format::f32 ? Format::f16 : kFormat,
-         .bias = kFormat,
-         .out = kFormat,
-         .activation = is_odd ? Activation::gelu : Activation::silu,
-         .is_gated = bits < 4,
-         .weights_run_along_depth = (bits & 2) != 0,
-         .tokens_are_aligned = !is_odd,
-         .weights_are_aligned = !is_odd}));
+  // Gated, odd and plain, in turn with each layout of weights.
+  for (int form = 0; form < 6; ++form) {
+    const bool is_odd = form / 2 == 1;
+    Variant variant{.language = request.language,
+                    .tokens = is_odd && kFormat == Format::bf16 ? Format::f32 : kFormat,
+                    .weights = is_odd && kFormat == Format::f32 ? Format::f16 : kFormat,
+                    .bias = kFormat,
+                    .out = form == 5 ? Format::f32 : kFormat,
+                    .activation = is_odd ? Activation::gelu : Activation::silu,
+                    .is_gated = form < 2,
+                    .weights_run_along_depth = form % 2 == 0,
+                    .tokens_are_aligned = !is_odd,
+                    .weights_are_aligned = !is_odd,
+                    .probs = form == 4 ? std::optional(Format::f32) : std::nullopt};
+    std::vector<Tiling> tilings =
+        tilings_of(has_tensor_cores ? Method::mma : Method::fma, request.language, !is_odd, limits);
+    if (request.language == DeviceKind::cuda)
+      tilings.push_back(vector_tiling(variant.weights, variant.weights_run_along_depth,
+                                      variant.probs.has_value()));
+    for (const Tiling& tiling : tilings) {
+      variant.tiling = tiling;
+      kernels.push_back(make_gemm_kernel(variant));
+    }
   }
   return kernels;
 }
@@ -147,18 +158,21 @@ op::Kernels products(const op::KernelRequest& request) {
 /// Each tuned format in a layer's first product, with each form of gate.
 op::Kernels quantized_products(const op::KernelRequest& request) {
   op::Kernels kernels;
-  for (const Format format : kFormats) {
+  for (std::size_t turn = 0; const Format format : kFormats) {
     if (!is_quantized(format) || !info_of(format).is_tuned) continue;
-    const std::size_t turn = kernels.size();
-    kernels.push_back(
-        make_gemm_kernel({.language = request.language,
-                          .has_few_rows = turn % 2 == 0,
-                          .weights = format,
-                          .activation = Activation::silu,
-                          .glu = turn % 3 == 0 ? Glu() : Glu{7, 1.702F, 1, turn % 3 == 1},
-                          .is_gated = turn % 4 != 3,
-                          .reads_gate = turn % 4 == 3,
-                          .weights_run_along_depth = true}));
+    Variant variant{
+        .language = request.language,
+        .tiling = tilings_of(Method::fma, request.language, false, request.limits()).at(turn % 2),
+        .weights = format,
+        .activation = Activation::silu,
+        .glu = turn % 3 == 0 ? Glu() : Glu{7, 1.702F, 1, turn % 3 == 1},
+        .is_gated = turn % 4 != 3,
+        .reads_gate = turn % 4 == 3,
+        .weights_run_along_depth = true};
+    kernels.push_back(make_gemm_kernel(variant));
+    variant.tiling = vector_tiling(format, true, false);
+    if (request.language == DeviceKind::cuda) kernels.push_back(make_gemm_kernel(variant));
+    ++turn;
   }
   return kernels;
 }
@@ -167,6 +181,7 @@ op::Kernels routing(const op::KernelRequest& /*request*/) {
   return {make_route_kernel({.experts = 128}),
           make_route_kernel({256, 8, Scoring::sigmoid, Format::bf16, Format::f32}),
           make_route_kernel({64, 8, Scoring::sqrtsoftplus, Format::f32, std::nullopt, 1}),
+          make_count_kernel(),
           make_sort_kernel(),
           make_gather_kernel(2),
           make_gather_kernel(4),

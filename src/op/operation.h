@@ -2,7 +2,7 @@
 // operation.cpp, beside its checks, its flops and bytes, and its back ends.
 #pragma once
 
-#include "gpu/kernel.h"
+#include "gpu/cuda/architecture.h"
 #include "op/case.h"
 
 namespace twiddle::op {
@@ -45,13 +45,15 @@ Sweep sweep(std::initializer_list<Size> sizes, const Make& make) {
 /// What `twiddle info --kernel` was asked for.
 struct KernelRequest {
   gpu::Limits limits() const {
-    return language == DeviceKind::cuda ? gpu::kCudaLimits : gpu::kLeastWebGpuLimits;
+    return language == DeviceKind::cuda ? gpu::cuda::usual_limits(architecture)
+                                        : gpu::kLeastWebGpuLimits;
   }
 
   DeviceKind language;
   Index n_fft;
   bool is_double;
   bool is_strided;
+  int architecture = 90;
 };
 
 using Kernels = std::vector<gpu::Kernel>;

@@ -126,19 +126,22 @@ op::Kernels bracket_kernels(const op::KernelRequest& request) {
   const GpuSchedule schedule = make_gpu_schedule(problem, request.limits());
   op::Kernels kernels = {make_field_kernel(request.is_double),
                          make_largest_kernel(kIsReal, request.is_double)};
+  if (schedule.resident) {
+    std::ranges::move(make_plane_kernels(grid, *schedule.resident), std::back_inserter(kernels));
+    return kernels;
+  }
   const auto add = [&](const fft::LineProblem& lines, const fft::Use& use) {
     std::ranges::move(make_line_kernels(make_line_schedule(lines, request.limits()), use),
                       std::back_inserter(kernels));
   };
-  add(schedule.rows, rows_back(grid.x));
-  add(schedule.columns, columns_back(grid.y));
+  add(schedule.rows, rows_back(grid));
+  add(schedule.columns, columns_back(grid));
   if (schedule.fused_columns) {
-    kernels.push_back(
-        make_fused_columns_kernel(grid.y, *schedule.fused_columns, request.is_double));
+    kernels.push_back(make_fused_columns_kernel(grid, *schedule.fused_columns, request.is_double));
   } else {
-    add(schedule.columns, columns_forward(grid.y));
+    add(schedule.columns, columns_forward(grid));
   }
-  add(schedule.rows, rows_forward(grid.x));
+  add(schedule.rows, rows_forward(grid));
   return kernels;
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/check.h"
 #include "core/parallel.h"
+#include "moe/gpu/choice.h"
 #include "op/estimate.h"
 #include "op/placement.h"
 #include "tuning/calibrator.h"
@@ -182,7 +183,7 @@ std::vector<CalibrationRow> tune(const TuningTrial& trial, const std::vector<Dev
       if (!known && device == candidates.back()) throw;
       continue;
     }
-    known = tuning::observe(device, call);
+    moe::with_timed_tilings([&] { known = tuning::observe(device, call); });
     if (known->work.flops > 0 && !is_saved(*known)) wanted.emplace_back(*known, call);
   }
   if (wanted.empty()) return {};

@@ -53,7 +53,8 @@ if(TARGET twiddle_mpi)
 endif()
 
 # The same kernel tests on each GPU back end. They fail, and never skip, if it is missing.
-twiddle_test_program(fake_cuda_tests main.cpp fake_cuda_test.cpp cuda_launches_test.cpp)
+twiddle_test_program(fake_cuda_tests main.cpp fake_cuda_test.cpp cuda_launches_test.cpp
+  cuda_traffic_test.cpp)
 add_dependencies(fake_cuda_tests fake_cuda)
 add_test(NAME gpu_webgpu COMMAND kernel_tests --gtest_filter=Devices/*)
 add_test(NAME gpu_cuda_kernels COMMAND kernel_tests --gtest_filter=Devices/*)

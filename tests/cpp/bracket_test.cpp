@@ -45,7 +45,7 @@ INSTANTIATE_TEST_SUITE_P(Devices, BracketOn, testing::ValuesIn(test::devices()))
 TEST_P(BracketOn, MatchesFloat64WithEveryKindOfStageAndLane) {
   const std::vector<Shape> shapes = {{6, 4, 2},   {32, 64, 16}, {96, 20, 17}, {10, 7, 3},
                                      {15, 9, 31}, {128, 72, 1}, {37, 17, 16}, {34, 131, 1},
-                                     {4, 8, 48},  {40, 24, 1}};
+                                     {4, 8, 48},  {40, 24, 1},  {300, 10, 5}, {9, 270, 2}};
   std::vector<std::pair<Shape, int>> cases;
   for (const Shape& shape : shapes) {
     for (const int flags : {0, 1, 2, 3}) cases.emplace_back(shape, flags);

@@ -1,5 +1,6 @@
 // What the bracket and the expert kernels ask of CUDA, as the fake driver counts it.
 #include "cuda_counters.h"
+#include "moe/gpu/choice.h"
 #include "support.h"
 #include "twiddle/moe.h"
 #include "twiddle/spectral.h"
@@ -8,6 +9,7 @@ namespace twiddle {
 namespace {
 
 using test::counters;
+using test::filled;
 using test::kCuda;
 using test::values_of;
 using Complex64 = std::complex<float>;
@@ -25,22 +27,17 @@ FakeCudaCounters cost_of(FunctionRef<void()> work) {
   return cost;
 }
 
-template <class T>
-Array<T> filled(const Shape& shape, float value = 1, Device device = kCuda) {
-  return to_device(View<const T>(std::vector(shape.elements(), T(value)).data(), shape), device);
-}
-
 Array<int> even_offsets(int experts, int rows) {
   std::vector<int> offsets(experts + 1);
   for (int e = 0; e <= experts; ++e) offsets[e] = static_cast<int>(Index{e} * rows / experts);
   return to_device(View<const int>(offsets), kCuda);
 }
 
-TEST(CudaBracket, IsThreeLaunchesForEachChunkAfterTheGradients) {
-  constexpr Index kGradients = 2;
-  for (const auto& [shape, chunks] : {std::pair<Shape, Index>{{2, 3, 12, 10, 9}, 3},
-                                      {{1, 2, 512, 4, 1}, 1},
-                                      {{2, 1, 4, 509, 4}, 1}}) {
+TEST(CudaBracket, IsOneLaunchOrThreeAfterTheFieldsGradients) {
+  for (const auto& [shape, chunks, launches] :
+       {std::tuple<Shape, Index, Index>{{2, 3, 12, 10, 9}, 3, 1 + 1},
+        {{1, 2, 512, 4, 1}, 1, 2 + 3},
+        {{2, 1, 4, 509, 4}, 1, 2 + 3}}) {
     for (const bool flag : {false, true}) {
       const spectral::Bracket<Complex64> bracket(
           shape, {.dealias = flag, .real = flag, .z_chunk = 4}, kCuda);
@@ -49,9 +46,9 @@ TEST(CudaBracket, IsThreeLaunchesForEachChunkAfterTheGradients) {
       Workspace workspace(bracket.workspace_bytes(), kCuda);
       const FakeCudaCounters cost =
           cost_of([&] { bracket.run(phi, g, g, {}, {.workspace = &workspace}); });
-      EXPECT_EQ(cost.launches, chunks * (kGradients + 3)) << to_string(shape);
+      EXPECT_EQ(cost.launches, chunks * launches) << to_string(shape);
       EXPECT_EQ(cost.host_waits + cost.allocations, 0);
-      EXPECT_EQ(cost_of([&] { bracket.rhs(g, g); }).launches, chunks * (1 + kGradients + 3));
+      EXPECT_EQ(cost_of([&] { bracket.rhs(g, g); }).launches, chunks * (1 + launches));
     }
   }
 }
@@ -82,8 +79,24 @@ TEST(CudaExperts, AProductIsOneLaunchWhoseWorkGrowsWithTheRowsAlone) {
   EXPECT_EQ(more_experts.blocks, small.blocks);
   EXPECT_LT(more_experts.global_reads, 1.15 * small.global_reads);  // Only the bisection is longer.
   EXPECT_EQ(product_cost<float>(4096, 64).blocks, 4 * small.blocks);
-  EXPECT_LE(product_cost<float>(8, 1024).blocks, 1024 / 64 + 8 + 1);
+  EXPECT_LE(product_cost<float>(8, 1024).blocks, 1024 / 8 + 8 + 1);
   EXPECT_EQ(small.matrix_products, 0);
+}
+
+TEST(CudaExperts, TimesItsTilingsOnceWhenAsked) {
+  const Array<BFloat16> a = filled<BFloat16>({40, 24});
+  const Array<BFloat16> b = filled<BFloat16>({24, 8});
+  const Array<BFloat16> out({40, 8}, kCuda);
+  const auto launches = [&](bool is_timed) {
+    const auto multiply = [&] { moe::matmul(a, b, out); };
+    return test::Traced([&] { is_timed ? moe::with_timed_tilings(multiply) : multiply(); })
+        .launches;
+  };
+  launches(false);
+  EXPECT_EQ(launches(false).size(), 1);
+  EXPECT_GT(launches(true).size(), 3 * 5);
+  EXPECT_EQ(launches(true).size(), 1);
+  EXPECT_EQ(static_cast<float>(values_of(out).back()), 24);
 }
 
 TEST(CudaExperts, SixteenBitProductsRunOnTensorCores) {
@@ -154,6 +167,9 @@ TEST(CudaExperts, RoutingAndTheLayerNeverWaitForTheHost) {
     const Array<BFloat16> out(tokens.shape(), kCuda);
     Workspace workspace(layer.workspace_bytes(ids.shape()), kCuda);
     const Stream stream{&workspace};
+    moe::route(logits, ids, probs);
+    layer.run(tokens, ids, probs, out);  // It checks its tensor cores.
+    synchronize(kCuda);
     counters() = {.bytes_in_use = counters().bytes_in_use};
     for (Workspace* const given : {&workspace, static_cast<Workspace*>(nullptr)}) {
       EXPECT_EQ(counters().allocations, 0);

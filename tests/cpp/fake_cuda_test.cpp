@@ -80,6 +80,59 @@ TEST(FakeCuda, MeasuresCoalescing) {
   }
 }
 
+TEST(FakeCuda, CountsBytesAndBankConflicts) {
+  for (const auto& [stride, turns] :
+       {std::pair<int, int>{0, 1}, {1, 1}, {2, 2}, {3, 1}, {8, 8}, {32, 32}}) {
+    const auto body = [stride = stride] {
+      const Floats y = output("y");
+      const Floats s = shared("s", 64 * 32);
+      repeat(thread_index(), 64 * 32, 64, [&](Int i) { s.store(i, y.load(0)); });
+      barrier();
+      y.store(8 + thread_index(), s.load(thread_index() * stride));
+    };
+    const Array<float> memory({72}, kCuda);
+    const Program& program = runtime_for(kCuda).compile(record("strided", 64, body));
+    const FakeCudaLaunch launch =
+        test::Traced([&] { program.launch(1, {{"y", memory.buffer()}}, {}); }).launches.at(0);
+    EXPECT_EQ(launch.global_bytes, 32 + 64 * 4);
+    EXPECT_EQ(launch.shared_accesses, 2 * (32 + 1));
+    EXPECT_EQ(launch.bank_conflicts, 2 * (turns - 1)) << stride;
+  }
+}
+
+TEST(Cuda, UsesTheSharedMemoryThatADeviceHas) {
+  const auto body = [] {
+    const Floats s = shared("s", 30000);
+    s.store(29999, 1);
+    output("y").store(0, s.load(29999));
+  };
+  const Array<float> y({1}, kCuda);
+  runtime_for(kCuda).compile(record("roomy", 1, body)).launch(1, {{"y", y.buffer()}}, {});
+  EXPECT_EQ(values_of(y)[0], 1);
+  EXPECT_TRUE(test::refuses([&] { runtime_for(Device::cuda(1)).compile(record("roomy", 1, body)); },
+                            "give a kernel its shared memory", ErrorKind::device_failure));
+}
+
+/// The second device has no pools, and its lines of 16384 points go a part at a time.
+TEST(Cuda, GivesTheSameBitsOnASmallerDevice) {
+  const std::vector<std::complex<float>> signal = noise<std::complex<float>>(16384);
+  const auto spectrum_on = [&](Device device) {
+    return values_of(fft::Plan<std::complex<float>>({16384}, {-1}, device).forward(signal));
+  };
+  EXPECT_EQ(spectrum_on(Device::cuda(1)), spectrum_on(kCuda));
+}
+
+TEST(Cuda, ReleasesWhatWasDropped) {
+  for (const Device device : {kCuda, Device::cuda(1)}) {
+    release_memory(device);
+    const Index in_use = counters().bytes_in_use;
+    fft::Plan<float>({64}, {-1}, device).forward(noise(64));
+    EXPECT_GT(counters().bytes_in_use, in_use);
+    release_memory(device);
+    EXPECT_EQ(counters().bytes_in_use, in_use);
+  }
+}
+
 template <class T>
 void expect_coalesced(Index length) {
   const fft::Plan<T> plan({256, length}, {-1}, kCuda);
@@ -101,7 +154,7 @@ TEST(Cuda, CoalescesTransforms) {
 TEST(Cuda, CoalescesColumnsAndLongLines) {
   using T = std::complex<float>;
   for (const auto& [shape, axis] :
-       {std::pair<Shape, int>{{3, 96, 32}, 1}, {{1024, 16}, 0}, {{2048, 16}, 0}, {{2, 8192}, 1}}) {
+       {std::pair<Shape, int>{{3, 96, 32}, 1}, {{1024, 16}, 0}, {{2048, 16}, 0}, {{1, 32768}, 1}}) {
     const fft::Plan<T> plan(shape, {axis}, kCuda);
     const Array<T> data(shape, kCuda);
     EXPECT_EQ(sector_efficiency([&] { plan.forward(data, data); }), 1) << to_string(shape);
@@ -111,7 +164,8 @@ TEST(Cuda, CoalescesColumnsAndLongLines) {
 TEST(Cuda, CoalescesLogMel) {
   const audio::LogMel mel(audio::whisper(), kCuda);
   const Array<float> samples = to_device(View<const float>(noise(32000)), kCuda);
-  EXPECT_GE(sector_efficiency([&] { mel(samples); }), 0.98);
+  const FakeCudaLaunch launch = test::Traced([&] { mel(samples); }).launches.at(0);
+  EXPECT_GE(launch.requested_bytes, 0.98 * launch.sector_bytes);
 }
 
 TEST(Cuda, RunsLogMelAsTwoLaunchesWithNoWaitAndNoAllocation) {

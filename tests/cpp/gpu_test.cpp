@@ -78,12 +78,18 @@ TEST_P(GpuOn, TransformsTheLongestLengthInTheLeastSharedMemory) {
   const std::vector<Complex64> signal = noise<Complex64>(4096);
   const Array<Complex64> data = to_device(View<const Complex64>(signal), GetParam());
   const Buffer twiddles = upload_reals(make_twiddles(schedule.passes[0]), GetParam());
-  Arguments arguments = {{"source", data.buffer()}, {"result", data.buffer()},
-                         {"twiddles", twiddles},    {"source_stride", 1},
-                         {"result_stride", 1},      {"scale", 1},
-                         {"exponent_sign", 1},      {"moves_pairs", 0},
-                         {"first_line", 0},         {"lines", 1}};
-  for (const char* unused : {"factors", "taps", "roots", "chirp", "untangling", "work", "ordered"})
+  Arguments arguments = {{"source", data.buffer()},
+                         {"result", data.buffer()},
+                         {"twiddles", twiddles},
+                         {"source_stride", 1},
+                         {"result_stride", 1},
+                         {"scale", 1},
+                         {"exponent_sign", 1},
+                         {"moves_pairs", 0},
+                         {"first_line", 0},
+                         {"lines_ahead", 0},
+                         {"lines", 1}};
+  for (const char* unused : {"factors", "roots", "chirp", "untangling", "work", "ordered"})
     arguments.add({{unused, Binding()}});
   fft::AxisWalk::describe(arguments, {});
   runtime_for(GetParam())

@@ -9,6 +9,7 @@
 #include "devices.h"
 #include "instruction_models.h"
 #include "moe/cpu/gemm.h"
+#include "moe/gpu/choice.h"
 #include "support.h"
 
 namespace twiddle::moe {
@@ -188,6 +189,47 @@ TEST_P(MoeOn, TakesAnyStridesOnItsDevice) {
   for (const Index rows : {13, 140}) {
     expect_strides_change_nothing<float>(GetParam(), rows);
     expect_strides_change_nothing<Float16>(GetParam(), rows);
+  }
+}
+
+/// The model would give a product this small only the lowest.
+template <class T>
+void expect_every_tiling(Device device, bool runs_along_depth, double limit) {
+  constexpr Index kDepth = 200;
+  constexpr Index kWidth = 136;
+  const std::vector<int> starts = {0, 3, 3, 150, 191};
+  const Array<T> tokens = random_array<T>({starts.back(), kDepth}, 1);
+  const Array<T> values = random_array<T>({4, kDepth, kWidth}, 2, 0.1F);
+  const Strides strides = runs_along_depth ? Strides{kDepth * kWidth, 1, kDepth} : values.strides();
+  const View<T> weights(values.data(), values.shape(), strides);
+  const std::array there = {to_device(tokens, device), to_device(values, device)};
+  const Array<int> offsets = to_device(View<const int>(starts), device);
+  const Array<T> out({starts.back(), kWidth}, device);
+  const Product product{.tokens = there[0],
+                        .weights = View<T>(there[1].data(), values.shape(), strides, device),
+                        .offsets = offsets,
+                        .bias = std::nullopt,
+                        .out = out,
+                        .may_round = true};
+  for (const Variant& variant : candidates(product)) {
+    gpu::Staging staging(device, {});
+    copy(random_array<T>(out.shape(), 3), View<T>(out));
+    launch(product, variant, staging, {});
+    const Array<T> result = to_device(out, Device::cpu());
+    Distance distance;
+    for (Index expert = 0; expert < 4; ++expert) {
+      for (Index row = starts[expert]; row < starts[expert + 1]; ++row)
+        distance.add(&result(row, 0), exact_row(&tokens(row, 0), weights, expert));
+    }
+    EXPECT_LE(distance.value(), limit) << to_string(variant);
+  }
+}
+
+TEST_P(MoeOn, MultipliesWithEveryTiling) {
+  if (GetParam().is_cpu()) GTEST_SKIP() << "the CPU has no tilings to choose from";
+  for (const bool runs_along_depth : {true, false}) {
+    expect_every_tiling<float>(GetParam(), runs_along_depth, 2e-6);
+    expect_every_tiling<BFloat16>(GetParam(), runs_along_depth, 4e-3);
   }
 }
 

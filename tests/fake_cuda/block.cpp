@@ -2,8 +2,10 @@
 #include "block.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <list>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -20,7 +22,7 @@ constexpr std::size_t kMostThreads = 1024;
 constexpr int kCopyBytes = 16;
 
 /// Why a thread is not running.
-enum class Stop { barrier, load, transposed_load, f16_product, bf16_product, finished };
+enum class Stop { barrier, shuffle, load, transposed_load, f16_product, bf16_product, finished };
 
 struct Copy {
   void* to;
@@ -49,6 +51,9 @@ class Block {
     kernel.copy_async = copy_async;
     kernel.commit_copies = [] { ++running->current().groups; };
     kernel.wait_for_copies = wait_for_copies;
+    kernel.shuffle_xor = [](float* value, const int* lanes) {
+      running->stop(Stop::shuffle, {value, lanes, nullptr});
+    };
     kernel.load_matrices = [](unsigned* to, const void* row, bool transposes) {
       access(row, kCopyBytes, false, nullptr);
       running->stop(transposes ? Stop::transposed_load : Stop::load, {to, row, nullptr});
@@ -103,12 +108,22 @@ class Block {
         abandon("only some lanes reach a warp's instruction");
       WarpOperands operands;
       std::ranges::transform(warp, operands.begin(), &Thread::operands);
-      if (stop == Stop::load || stop == Stop::transposed_load) {
+      if (stop == Stop::shuffle) {
+        shuffle_xor(operands);
+      } else if (stop == Stop::load || stop == Stop::transposed_load) {
         load_matrices(operands, stop == Stop::transposed_load);
       } else {
         multiply_matrices(operands, stop == Stop::bf16_product);
       }
     }
+  }
+
+  static void shuffle_xor(const WarpOperands& lanes) {
+    std::array<float, kLanes> values{};
+    for (int lane = 0; lane < kLanes; ++lane)
+      values.at(lane) = *static_cast<float*>(lanes.at(lane).results);
+    for (int lane = 0; const auto& [value, mask, unused] : lanes)
+      *static_cast<float*>(value) = values.at(lane++ ^ *static_cast<const int*>(mask));
   }
 
   [[noreturn]] void abandon(const std::string& reason) const {
@@ -161,25 +176,42 @@ class Block {
 
 }  // namespace
 
-void run_grid(KernelHooks& kernel, unsigned blocks, unsigned threads,
+void run_grid(KernelHooks& kernel, unsigned blocks, unsigned threads, unsigned dynamic_bytes,
               std::vector<Address> parameters) {
   std::vector<void*> pointers;
   std::set<Address> arrays;
-  std::set<Address> traced;
+  std::set<Address> tables;
   for (Address& parameter : parameters) {
     const char kind = kernel.parameters[pointers.size()];
     pointers.push_back(&parameter);
     const Address allocation = kind == 'p' || kind == 't' ? memory::allocation_of(parameter, 0) : 0;
     if (allocation == 0) continue;
     arrays.insert(allocation);
-    if (kind == 'p' && counters.traces_sectors != 0) traced.insert(allocation);
+    if (kind == 't') tables.insert(allocation);
   }
+  alignas(1024) static std::array<char, 256 << 10> dynamic_shared;
+  kernel.dynamic_shared = dynamic_shared.data();
   kernel.host_minus_device = memory::host_minus_device();
+  const std::span<const char> shared = dynamic_bytes > 0
+                                           ? std::span(kernel.dynamic_shared, dynamic_bytes)
+                                           : std::span(kernel.shared_begin, kernel.shared_end);
+  const bool reports = std::getenv("FAKE_CUDA_REPORT") != nullptr;
+  std::optional<Trace> trace;
+  if (reports || counters.traces != 0) trace.emplace(kernel.name);
   // Backwards, so that a kernel which relies on the order of its blocks goes wrong.
   for (kernel.block.x = blocks; kernel.block.x-- > 0;) {
-    Monitor monitor({kernel.shared_begin, kernel.shared_end}, arrays, traced);
+    Monitor monitor(shared, arrays, tables, trace ? &*trace : nullptr);
     Block(kernel, threads, pointers.data(), monitor).run();
+    if (trace) trace->end_block();
   }
+  if (!trace) return;
+  const FakeCudaLaunch& launch = traced_launches.emplace_back(trace->result());
+  if (!reports) return;
+  fmt::print(stderr,
+             "{}: {} blocks; {} global bytes; warps ask for {} in sectors of {}; {} shared "
+             "accesses and {} bank conflicts\n",
+             launch.kernel, launch.blocks, launch.global_bytes, launch.requested_bytes,
+             launch.sector_bytes, launch.shared_accesses, launch.bank_conflicts);
 }
 
 }  // namespace fake_cuda

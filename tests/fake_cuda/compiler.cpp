@@ -91,9 +91,17 @@ Status nvrtcCompileProgram(Handle handle, int /*count*/, const char* const* /*op
   }
   Program& program = program_of(handle);
   const twiddle::test::Folder folder;
+  static const std::regex dynamic_shared(R"(extern __shared__ \S+ char (\w+)\[\];)");
+  std::string source = program.source;
+  if (const std::size_t at = source.find("extern __shared__"); at != std::string::npos) {
+    const std::size_t size = source.find(';', at) + 1 - at;
+    source.replace(at, size,
+                   std::regex_replace(source.substr(at, size), dynamic_shared,
+                                      "char* const $1 = dynamic_shared();"));
+  }
   // Outside a nameless namespace, an inline function's shared memory would miss its section.
-  folder.write("kernel.cpp", fmt::format("{}{}namespace {{\n{}}}\n{}", kHooks, kPrelude,
-                                         program.source, epilogue(program.source)));
+  folder.write("kernel.cpp", fmt::format("{}{}namespace {{\n{}}}\n{}", kHooks, kPrelude, source,
+                                         epilogue(source)));
   // Optimising is worth its time only for the handwritten kernels, which have long loops.
   const bool has_long_loops = program.source.find("#pragma unroll") != std::string::npos;
   // Without the standard libraries, the sanitizer's calls go to the prelude.

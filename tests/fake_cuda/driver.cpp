@@ -14,11 +14,22 @@ namespace {
 
 namespace cuda = twiddle::gpu::cuda;
 
-constexpr std::array kArchitectures = {90, 80};
-constexpr long kMostSharedBytes = 48 << 10;
+struct Model {
+  int architecture;
+  int shared_bytes;
+  int multiprocessors;
+  int cache_bytes;
+  bool has_pools;
+};
+
+/// The first has an H100's limits, and the second those of a share of a consumer card.
+constexpr std::array<Model, 2> kModels = {
+    {{90, 227 << 10, 132, 50 << 20, true}, {86, 99 << 10, 28, 3 << 20, false}}};
+constexpr long kMostStaticSharedBytes = 48 << 10;
+constexpr Status kNotSupported = 801;
 constexpr unsigned kMostBlocks = 0x7FFFFFFF;
 
-std::array<int, kArchitectures.size()> primary_contexts;
+std::array<int, kModels.size()> primary_contexts;
 thread_local std::vector<Handle> context_stack;
 
 void expect(bool condition, const char* reason, Status status = kInvalidValue) {
@@ -43,11 +54,16 @@ Status in_context(const Body& body) {
   });
 }
 
+const Model& current_model() {
+  return kModels.at(static_cast<const int*>(context_stack.back()) - primary_contexts.data());
+}
+
 streams::Mark& mark_of(Handle event) { return *static_cast<streams::Mark*>(event); }
 
 }  // namespace
 
 FakeCudaCounters* fake_cuda_counters() { return &counters; }
+std::vector<FakeCudaLaunch>* fake_cuda_launches() { return &traced_launches; }
 
 Status cuInit(unsigned flags) {
   return without_context([&] { expect(flags == 0, "cuInit takes 0"); });
@@ -56,7 +72,7 @@ Status cuDriverGetVersion(int* version) {
   return without_context([&] { *version = 13000; });
 }
 Status cuDeviceGetCount(int* count) {
-  return without_context([&] { *count = kArchitectures.size(); });
+  return without_context([&] { *count = kModels.size(); });
 }
 
 Status cuGetErrorString(Status status, const char** text) {
@@ -66,7 +82,7 @@ Status cuGetErrorString(Status status, const char** text) {
 
 Status cuDeviceGet(int* device, int index) {
   return without_context([&] {
-    expect(index >= 0 && index < std::ssize(kArchitectures), "no such device");
+    expect(index >= 0 && index < std::ssize(kModels), "no such device");
     *device = index;
   });
 }
@@ -77,9 +93,16 @@ Status cuDeviceGetName(char* name, int room, int /*device*/) {
 
 Status cuDeviceGetAttribute(int* value, int attribute, int device) {
   return without_context([&] {
-    const bool is_major = attribute == cuda::kComputeCapabilityMajor;
-    expect(is_major || attribute == cuda::kComputeCapabilityMinor, "an unknown attribute");
-    *value = is_major ? kArchitectures.at(device) / 10 : kArchitectures.at(device) % 10;
+    const Model& model = kModels.at(device);
+    switch (attribute) {
+      case cuda::kComputeCapabilityMajor: *value = model.architecture / 10; break;
+      case cuda::kComputeCapabilityMinor: *value = model.architecture % 10; break;
+      case cuda::kMostSharedBytes: *value = model.shared_bytes; break;
+      case cuda::kMultiprocessorCount: *value = model.multiprocessors; break;
+      case cuda::kL2CacheSize: *value = model.cache_bytes; break;
+      case cuda::kHasMemoryPools: *value = model.has_pools ? 1 : 0; break;
+      default: expect(false, "an unknown attribute");
+    }
   });
 }
 
@@ -164,7 +187,13 @@ Status cuMemAlloc_v2(Address* address, std::size_t bytes) {
   return in_context([&] { *address = memory::allocate(bytes); });
 }
 Status cuMemPoolCreate(Handle* pool, const void* /*properties*/) {
-  return in_context([&] { *pool = &counters; });  // Any address will do.
+  return in_context([&] {
+    expect(current_model().has_pools, "this device has no pools", kNotSupported);
+    *pool = &counters;  // Any address will do.
+  });
+}
+Status cuMemPoolTrimTo(Handle pool, std::size_t /*kept*/) {
+  return in_context([&] { expect(pool == &counters, "bad pool"); });
 }
 Status cuMemPoolSetAttribute(Handle pool, int attribute, void* /*value*/) {
   return in_context(
@@ -209,18 +238,29 @@ Status cuModuleGetFunction(Handle* function, Handle module, const char* name) {
   });
 }
 
+Status cuFuncSetAttribute(Handle function, int attribute, int value) {
+  return in_context([&] {
+    expect(attribute == cuda::kFunctionDynamicSharedBytes, "an unknown attribute");
+    expect(value <= current_model().shared_bytes, "too much shared memory");
+    static_cast<KernelHooks*>(function)->most_dynamic_bytes = value;
+  });
+}
+
 Status cuLaunchKernel(Handle function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
                       unsigned threads, unsigned threads_y, unsigned threads_z,
                       unsigned dynamic_shared, Handle stream, void** stored, void** extra) {
   return in_context([&] {
     KernelHooks& kernel = *static_cast<KernelHooks*>(function);
-    expect(
-        blocks_y * blocks_z * threads_y * threads_z == 1 && dynamic_shared == 0 && extra == nullptr,
-        "a kind of launch that the fake driver lacks");
+    expect(blocks_y * blocks_z * threads_y * threads_z == 1 &&
+               (dynamic_shared == 0 || kernel.shared_end == kernel.shared_begin) &&
+               extra == nullptr,
+           "a kind of launch that the fake driver lacks");
     expect(blocks >= 1 && blocks <= kMostBlocks, "the grid's size is out of range");
     expect(threads >= 1 && std::cmp_less_equal(threads, std::min(kernel.most_threads, 1024)),
            "the block's size is out of range");
-    expect(kernel.shared_end - kernel.shared_begin <= kMostSharedBytes, "too much shared memory");
+    expect(kernel.shared_end - kernel.shared_begin <= kMostStaticSharedBytes &&
+               std::cmp_less_equal(dynamic_shared, kernel.most_dynamic_bytes),
+           "too much shared memory");
     std::vector<Address> parameters(std::strlen(kernel.parameters));
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       expect(stored[i] != nullptr, "a parameter is missing");
@@ -230,9 +270,8 @@ Status cuLaunchKernel(Handle function, unsigned blocks, unsigned blocks_y, unsig
     ++counters.launches;
     counters.blocks += blocks;
     counters.last_launch_stream = reinterpret_cast<std::intptr_t>(stream);
-    streams::enqueue(stream, [&kernel, blocks, threads, parameters] {
-      run_grid(kernel, blocks, threads, parameters);
-    });
+    streams::enqueue(
+        stream, [=, &kernel] { run_grid(kernel, blocks, threads, dynamic_shared, parameters); });
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <mutex>
 #include <stdexcept>
+#include <vector>
 
 #include "counters.h"
 #include "gpu/cuda/api.h"
@@ -24,6 +25,7 @@ struct Fault : std::runtime_error {
 };
 
 inline FakeCudaCounters counters{};
+inline std::vector<FakeCudaLaunch> traced_launches;
 /// Held throughout each driver call.
 inline std::mutex driver_mutex;
 
@@ -39,5 +41,6 @@ extern "C" {
 TWIDDLE_CUDA_DRIVER_FUNCTIONS(FAKE_CUDA_EXPORT)
 TWIDDLE_NVRTC_FUNCTIONS(FAKE_CUDA_EXPORT)
 FAKE_CUDA_EXPORT(fake_cuda_counters, FakeCudaCounters*, ())
+FAKE_CUDA_EXPORT(fake_cuda_launches, std::vector<FakeCudaLaunch>*, ())
 }
 }  // namespace fake_cuda

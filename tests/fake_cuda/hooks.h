@@ -9,6 +9,8 @@ struct KernelHooks {
   KernelIndex thread;
   KernelIndex block;
   long host_minus_device;
+  int most_dynamic_bytes;
+  char* dynamic_shared;
   void (*barrier)();
   void (*access)(const void* address, int bytes, bool is_write, const void* instruction);
   float (*widen_f16)(unsigned short bits);
@@ -16,6 +18,7 @@ struct KernelHooks {
   void (*copy_async)(void* to, const void* from, int bytes, const void* instruction);
   void (*commit_copies)();
   void (*wait_for_copies)(int pending);
+  void (*shuffle_xor)(float* value, const int* lanes);
   void (*load_matrices)(unsigned* to, const void* row, bool transposes);
   void (*multiply_matrices)(float* sums, const unsigned* a, const unsigned* b, bool is_bfloat16);
 

@@ -1,25 +1,12 @@
 #include "monitor.h"
 
-#include <utility>
-
 #include "memory.h"
 
 namespace fake_cuda {
 
-Monitor::Monitor(std::span<const char> shared, std::set<Address> arrays, std::set<Address> traced)
-    : shared_(shared),
-      arrays_(std::move(arrays)),
-      traced_(std::move(traced)),
-      words_(shared.size() / 4) {}
-
-Monitor::~Monitor() {
-  for (const auto& [request, words] : requests_) {
-    counters.bytes_requested += 4 * std::ssize(words);
-    Address last_sector = 0;
-    for (const Address word : words)
-      counters.sectors_touched += std::exchange(last_sector, word / 32) != word / 32;
-  }
-}
+Monitor::Monitor(std::span<const char> shared, const std::set<Address>& arrays,
+                 const std::set<Address>& tables, Trace* trace)
+    : shared_(shared), arrays_(arrays), tables_(tables), trace_(trace), words_(shared.size() / 4) {}
 
 const char* Monitor::check(int thread, const char* address, int bytes, bool is_write,
                            const void* instruction) {
@@ -30,17 +17,17 @@ const char* Monitor::check(int thread, const char* address, int bytes, bool is_w
               check_shared(thread, words_[(address + done - shared_.data()) / 4], is_write))
         return fault;
     }
+    if (trace_ != nullptr)
+      trace_->add(
+          {instruction, phase_, thread, reinterpret_cast<Address>(address), bytes, is_write, true});
     return nullptr;
   }
   const Address on_device = reinterpret_cast<Address>(address) - memory::host_minus_device();
   const Address allocation = memory::allocation_of(on_device, bytes);
   if (!arrays_.contains(allocation)) return "an access out of bounds";
   counters.global_reads += is_write ? 0 : 1;
-  if (traced_.contains(allocation)) {
-    const int run = runs_[{instruction, phase_, thread}]++;
-    for (int done = 0; done < bytes; done += 4)
-      requests_[{instruction, phase_, thread / 32, run}].insert(on_device + done);
-  }
+  if (trace_ != nullptr && !tables_.contains(allocation))
+    trace_->add({instruction, phase_, thread, on_device, bytes, is_write, false});
   return nullptr;
 }
 

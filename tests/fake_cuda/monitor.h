@@ -1,25 +1,20 @@
 #pragma once
 
-#include <map>
 #include <set>
 #include <span>
-#include <string>
-#include <tuple>
 #include <vector>
 
-#include "fake.h"
+#include "trace.h"
 
 namespace fake_cuda {
 
 /// Judges each access to memory in one block.
 class Monitor {
  public:
-  /// `arrays` are the starts of the allocations that the launch was given; `traced` is among them.
-  Monitor(std::span<const char> shared, std::set<Address> arrays, std::set<Address> traced);
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
-  /// Adds the block's sectors to the counters.
-  ~Monitor();
+  /// `arrays` are the starts of the allocations that the launch was given, and `tables` are among
+  /// them. `trace` may be null.
+  Monitor(std::span<const char> shared, const std::set<Address>& arrays,
+          const std::set<Address>& tables, Trace* trace);
 
   /// What is wrong with the access, or null.
   const char* check(int thread, const char* address, int bytes, bool is_write,
@@ -40,13 +35,11 @@ class Monitor {
   const char* check_shared(int thread, Word& word, bool is_write) const;
 
   std::span<const char> shared_;
-  std::set<Address> arrays_;
-  std::set<Address> traced_;
+  const std::set<Address>& arrays_;
+  const std::set<Address>& tables_;
+  Trace* trace_;
   std::vector<Word> words_;
   int phase_ = 0;
-  /// The nth time that each of a warp's threads runs an instruction in a phase is one request.
-  std::map<std::tuple<const void*, int, int>, int> runs_;
-  std::map<std::tuple<const void*, int, int, int>, std::set<Address>> requests_;
 };
 
 }  // namespace fake_cuda

@@ -12,6 +12,7 @@ from twiddle import _core
 
 REAL_NVRTC = {"TWIDDLE_NVRTC_LIBRARY": ""}
 SMOOTH = [n for n in range(2, 4097) if pow(30030, 12, n) == 0]
+LONG = [n for n in range(4097, 16385) if pow(30030, 14, n) == 0]
 # The powers of two, speech's lengths, and those that hold the most points in a thread.
 SAMPLE = [16, 64, 200, 400, 512, 1000, 1024, 2048, 3125, 3993, 4095, 4096]
 # With a large prime factor, in one group and in several; and smooth ones of two and three passes.
@@ -21,7 +22,8 @@ LENGTHS = SMOOTH if EVERY else SAMPLE
 FEW = SMOOTH + OTHERS if EVERY else [96, 509, 4095]
 SIDES = [n for n in SMOOTH + OTHERS if n <= 1024] if EVERY else [96, 273, 509, 845, 875]
 JOBS = {
-    "fft": LENGTHS + OTHERS,
+    "fft": LENGTHS + OTHERS + (LONG if EVERY else [4099, 8192, 14641, 16384]),
+    "fft2": list(range(2, 129)) if EVERY else [64, 96, 127, 128, 150],
     "rfft": LENGTHS + OTHERS[:4],
     "irfft": LENGTHS + OTHERS[:4],
     "mel": LENGTHS,
@@ -29,11 +31,13 @@ JOBS = {
     **dict.fromkeys(
         ["stft", "istft", "welch", "welch --double"], SMOOTH if EVERY else [256, 509, 2048]
     ),
-    **dict.fromkeys(["dct", "fft --strided", "fft --double", "irfft --double --strided"], FEW),
+    "fft --double": [*FEW, 2039],
+    **dict.fromkeys(["dct", "fft --strided", "irfft --double --strided"], FEW),
     **dict.fromkeys(["bracket --strided", "real-bracket --double"], SIDES),
     **{job: [1] for job in ("mel-presets", "gemm-f32", "gemm-f16", "gemm-bf16", "routing", "copy")},
     **dict.fromkeys(["term", "term --strided --double"], SIDES if EVERY else [96]),
     "convolve": [1],
+    "denoise": [1],
     "gemm-quantized": [1],
 }
 
@@ -45,9 +49,8 @@ def test_those_are_all_the_jobs_in_the_registry():
 
 def local_memory(architecture, arguments):
     """Bytes of stack, of spill stores and of spill loads, over all of a job's kernels."""
-    env = REAL_NVRTC | {"CUDA_CACHE_DISABLE": "1"}
     report = run(
-        COMMAND, "info", *arguments.split(), "--sm", architecture, env=env, check=True
+        COMMAND, "info", *arguments.split(), "--sm", architecture, env=REAL_NVRTC, check=True
     ).stdout
     found = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", report)
     assert len(found) == 3 * report.count(f"for 'sm_{architecture}'") > 0
@@ -67,7 +70,17 @@ def test_every_value_stays_in_registers(job, architecture):
 
 def test_the_16_bit_product_is_written_for_tensor_cores():
     source = run(COMMAND, "info", "--kernel", "gemm-bf16", check=True).stdout
-    assert source.count("__global__") == source.count("m16n8k16.row.col.f32.bf16") == 12
+    assert source.count("    grouped_gemm(") == source.count("m16n8k16.row.col.f32.bf16") == 16
+
+
+def test_a_report_ends_with_the_occupancy():
+    report = run(COMMAND, "info", "--kernel", "fft", "--n-fft", 16384, "--sm", 90, env=REAL_NVRTC)
+    assert report.stdout.endswith("1 to a multiprocessor, for an occupancy of 25%\n")
+
+
+def test_a_card_that_nvrtc_13_has_dropped_needs_nvrtc_12():
+    result = run(COMMAND, "info", "--kernel", "copy", "--sm", 70, env=REAL_NVRTC)
+    assert "for 'sm_70'" in result.stdout or "twiddle's [cuda12] extra" in result.stderr
 
 
 def test_one_description_prints_in_both_languages():

@@ -5,7 +5,8 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from audio_support import rms
-from support import RECORDINGS, uniform
+from support import RECORDINGS, slow, uniform
+from twiddle import to_device
 from twiddle.audio import denoise, load
 
 
@@ -92,3 +93,22 @@ def test_clips_are_independent():
 def test_a_bad_argument_is_named(arguments, words):
     with pytest.raises(ValueError, match=words):
         denoise(*arguments)
+
+
+def test_a_gpu_gives_the_cpus_result(gpu, speech):
+    clean = speech[8000:16000]
+    x = np.array([clean + hiss(clean), 0.1 * hiss(clean, 2)])
+    x[1, 3000] = np.nan
+    for noise in None, hiss(clean, 1)[:1500], np.array([hiss(clean, 1), hiss(clean, 3)])[:, :900]:
+        result = denoise(to_device(x, gpu), 8000, noise)
+        assert_allclose(result.numpy(), denoise(x, 8000, noise), rtol=0, atol=1e-5)
+    with pytest.raises(ValueError, match="it has 255 samples; expected at least 256"):
+        denoise(to_device(x[:, :255], gpu), 8000)
+
+
+@slow
+def test_a_gpu_carries_its_gains_from_block_to_block(gpu):
+    x = uniform(560_000, "f") * np.repeat(np.tile([1, 0.1], 280), 1000).astype("f")
+    noise = x[1000:2000]
+    result = denoise(to_device(x, gpu), 2000, noise)
+    assert_allclose(result.numpy(), denoise(x, 2000, noise), rtol=0, atol=1e-5)

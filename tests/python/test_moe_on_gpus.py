@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from moe_support import DTYPES, LIMITS, error, exact_gemm, exact_layer, gaussian
+from moe_support import DTYPES, LIMITS, error, exact_gemm, exact_layer, gaussian, transposed
 from twiddle import DeviceArray, moe, to_device
 
 
@@ -88,3 +88,42 @@ def test_what_a_gpu_lacks_is_named_or_passed_over(gpu):
         moe.grouped_gemm(a, b[None], to_device(np.array([0, 2], "f"), gpu))
     with pytest.raises(ValueError, match="logits has 100000 experts; expected at most"):
         moe.route(np.ones((1, 100000)), 2, device=gpu)
+
+
+@pytest.mark.parametrize("form", [np.asarray, transposed])
+@pytest.mark.parametrize(("kind", "count"), [("f32", 1), ("f32", 3), ("bf16", 1), ("f16", 2)])
+def test_a_few_tokens_go_unsorted(gpu, kind, count, form):
+    weights = gaussian((24, 72, 80), kind, 1 / 8), gaussian((24, 40, 72), kind, 1 / 6)
+    x, (ids, probs) = gaussian((count, 72), kind), moe.route(gaussian((count, 24)), 3)
+    ids[0, 1], probs[0, 1] = -1, np.nan
+    y = moe.Layer(*map(form, weights), device=gpu)(x, ids, probs)
+    assert error(y, exact_layer(x, *weights, ids, probs)) <= 2 * LIMITS[kind]
+
+
+def test_one_token_takes_an_interleaved_gate(gpu):
+    gate_up, down = gaussian((4, 72, 88), "f32", 1 / 8), gaussian((4, 44, 72), "f32", 1 / 6)
+    inputs = gaussian((1, 72)), np.array([[3, 1]]), np.array([[0.7, 0.3]], "f")
+    apart = np.concatenate([gate_up[..., ::2], gate_up[..., 1::2]], axis=-1)
+    y = moe.Layer(gate_up, down, interleaved=True, device=gpu)(*inputs)
+    assert error(y, exact_layer(inputs[0], apart, down, *inputs[1:])) <= 2 * LIMITS["f32"]
+
+
+@pytest.mark.parametrize("format", ["q8_0", "q4_k", "q6_k", "mxfp4"])
+def test_one_token_takes_quantised_weights_and_biases(gpu, format):
+    parts = [
+        moe.pack(gaussian((3, 256, 256), "f32", scale), format) for scale in (0.05, 0.06, 0.07)
+    ]
+    options = {"gate_up_bias": gaussian((3, 512)), "down_bias": gaussian((3, 256))}
+    inputs = gaussian((1, 256)), np.array([[2, 0]]), np.array([[0.7, 0.3]], "f")
+    plain = [part.dequantize() for part in parts]
+    expected = moe.Layer(tuple(plain[:2]), plain[2], device="cpu", **options)(*inputs)
+    y = moe.Layer(tuple(parts[:2]), parts[2], device=gpu, **options)(*inputs)
+    assert error(y, expected.astype(float)) <= 2 * LIMITS["f32"]
+
+
+@pytest.mark.parametrize(("choices", "experts"), [(700, 5), (4099, 300)])
+def test_many_choices_are_sorted_in_segments(gpu, choices, experts):
+    ids = np.random.default_rng(0).integers(experts, size=(choices, 1))
+    _, offsets, order = moe.permute(to_device(gaussian((choices, 1)), gpu), ids, experts)
+    assert_array_equal(order.numpy(), np.argsort(ids[:, 0], kind="stable"))
+    assert_array_equal(np.diff(offsets.numpy()), np.bincount(ids[:, 0], minlength=experts))

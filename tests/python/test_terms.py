@@ -42,6 +42,35 @@ def test_a_random_term_equals_the_model(device, seed):
         assert distance(case.ours(device=device), case.expected()) < LIMITS[dtype]
 
 
+@pytest.mark.parametrize("seed", range(100, 112))
+def test_a_random_term_of_two_dimensions_equals_the_model(gpu, seed):
+    dtype = "FD"[seed % 2 * (gpu != "webgpu")]
+    case = random_term(seed, dtype, rank=2)
+    assert distance(case.ours(device=gpu), case.expected()) < LIMITS[dtype]
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "nz"),
+    [
+        ((225, 150), {}, 1),
+        ((135, 120), {"real": False, "dealias": None}, 3),
+        ((128, 100), {"dealias": "3/2"}, 2),
+        ((90, 320), {"dealias": (7, 101)}, 1),
+    ],
+)
+def test_planes_too_large_for_shared_memory_go_in_strips(gpu, shape, options, nz):
+    grids = [kind(shape, axes=(-3, -2), **options) for kind in (Grid, Model)]
+    q, psi = (
+        random_modes((2, *grids[1].modes, nz), "F"),
+        random_modes((*grids[1].modes, nz), "F", 1),
+    )
+    rate, largest = flux_form(grids[0])(q, psi, U=0.5, max_abs=True, device=gpu)
+    assert distance(rate, flux_form(grids[1])(q, psi, U=0.5)) < LIMITS["F"]
+    alone = flux_form(grids[0]).max_abs(q, psi, U=0.5, device=gpu)
+    assert distance(alone, largest) < LIMITS["F"]
+    assert distance(largest, flux_form(grids[0]).max_abs(q, psi, U=0.5)) < 2 * LIMITS["F"]
+
+
 def test_burgers(device):
     grid = Grid(12, dealias="3/2")
     (dx,) = grid.derivatives

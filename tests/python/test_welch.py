@@ -91,6 +91,21 @@ def test_short_and_empty_signals_as_scipy_has_them():
     assert isinstance(welch(torch.from_numpy(x), nperseg=10)[1], torch.Tensor)
 
 
+@pytest.mark.parametrize("segments", [1, 2, 7, 300])
+def test_the_median_is_exact_over_any_range(device, segments):
+    levels = 10.0 ** np.random.default_rng(0).integers(-15, 15, (2, segments))
+    x = np.repeat(levels * (np.arange(segments) % 5 != 4), 2, axis=-1).astype("f")
+    options = {
+        "window": "boxcar",
+        "nperseg": 2,
+        "noverlap": 0,
+        "detrend": False,
+        "average": "median",
+    }
+    expected = scipy.signal.welch(x.astype(float), **options)[1]
+    assert_allclose(welch(x, device=device, **options)[1][:, 0], expected[:, 0], rtol=1e-6)
+
+
 @pytest.mark.parametrize("average", ["mean", "median"])
 def test_a_nan_spoils_its_own_signal_alone(device, average):
     x = uniform((2, 2000), "f")

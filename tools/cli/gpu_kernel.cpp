@@ -1,6 +1,8 @@
 // `twiddle info --kernel`.
 #include <map>
 
+#include <fmt/format.h>
+
 #include "commands.h"
 #include "console.h"
 #include "core/check.h"
@@ -22,10 +24,30 @@ auto gpu_jobs() {
 op::Kernels make_kernels(const InfoOptions& options, DeviceKind language) try {
   require(!options.is_double || language == DeviceKind::cuda, "WGSL has no double precision");
   require_in_range("--n-fft", options.n_fft, 1, gpu::kMostItems);
-  return gpu_jobs().at(options.kernel.value())(
-      {language, options.n_fft, options.is_double, options.is_strided});
+  return gpu_jobs().at(options.kernel.value())({language, options.n_fft, options.is_double,
+                                                options.is_strided,
+                                                options.architecture.value_or(90)});
 } catch (const Error& error) {
   throw UsageError(error.what());
+}
+
+/// The assembler's report, and what follows from it.
+std::string report(const gpu::Kernel& kernel, int architecture) {
+  std::string log = gpu::cuda::Compiler(architecture).report(kernel);
+  const auto count_of = [&](const char* what) {
+    const std::size_t end = log.find(what);
+    return end == std::string::npos ? 0 : std::stoi(log.substr(log.rfind(' ', end - 1)));
+  };
+  const int registers = count_of(" registers");
+  if (registers == 0) return log;  // This NVRTC makes only PTX for the architecture.
+  const int static_bytes = count_of(" bytes smem");
+  const auto [groups, warps, most_warps] =
+      gpu::cuda::occupancy(kernel, registers, static_bytes, architecture);
+  return fmt::format(
+      "{}{}: {} threads, {} registers and {} bytes of shared memory; {} to a multiprocessor, for "
+      "an occupancy of {}%\n",
+      log, kernel.name, kernel.group_threads, registers, kernel.shared_bytes() + static_bytes,
+      groups, 100 * warps / most_warps);
 }
 
 }  // namespace
@@ -40,9 +62,9 @@ int show_gpu_kernel(const InfoOptions& options) {
   const bool is_wgsl = options.language == "wgsl";
   for (const gpu::Kernel& kernel :
        make_kernels(options, is_wgsl ? DeviceKind::webgpu : DeviceKind::cuda)) {
-    const std::string source = is_wgsl ? gpu::print_wgsl(kernel) : gpu::print_cuda(kernel);
-    print(options.architecture ? gpu::cuda::Compiler().report(source, *options.architecture)
-                               : source);
+    print(options.architecture ? report(kernel, *options.architecture)
+          : is_wgsl            ? gpu::print_wgsl(kernel)
+                               : gpu::print_cuda(kernel));
   }
   return 0;
 }

@@ -1,6 +1,6 @@
 from typing import Any
 
-from twiddle import _adapter, _core
+from twiddle import _core
 from twiddle._arguments import number, thread_option
 from twiddle.audio._signal import require_no_bytes
 from twiddle.audio._transform import Transform, native_transform
@@ -9,9 +9,10 @@ from twiddle.audio._transform import Transform, native_transform
 def denoise(
     x: Any, fs: float, noise: Any = None, *, transform: Transform = None, threads: int | None = None
 ) -> Any:
-    """Host samples [..., L] with less steady noise, as float32 of the same shape and library.
+    """Samples [..., L] with less steady noise, as float32 of the same shape and library.
 
-    It applies a decision-directed Wiener gain to frames of 32 to 64 ms.
+    It applies a decision-directed Wiener gain to frames of 32 to 64 ms, on the device that
+    holds the samples.
 
     Args:
         x, fs: The samples, and their rate.
@@ -22,9 +23,6 @@ def denoise(
     """
     require_no_bytes("x", x)
     require_no_bytes("noise", noise)
-    samples = _adapter.host_input("x", x, "float32")
-    example = None if noise is None else _adapter.host_input("noise", noise, "float32")
-    clean = _core.denoise(
-        samples, number("fs", fs), example, thread_option(threads), native_transform(transform)
+    return _core.denoise(
+        x, number("fs", fs), noise, thread_option(threads), native_transform(transform)
     )
-    return _adapter.like(x, clean.reshape(samples.shape))

@@ -71,7 +71,8 @@ class Layer(PlanBase):
         gate_up_bias: [E, 2 I] in the order of those columns, or [E, I] without a gate.
         down_bias: [E, H].
         compute: "bf16" lets float32 rows round, for hardware that multiplies bfloat16.
-        tune: Measures those devices on the first call's shape, unless the calibration has it.
+        tune: Measures those devices on the first call's shape, unless the calibration has it. On a
+            GPU it also times the shapes of tile.
     """
 
     def __init__(
@@ -141,10 +142,16 @@ class Layer(PlanBase):
         count = self._threads_for(threads)
         if self._is_untuned:
             named = {"tokens": tokens, "ids": ids, "probs": probs}
-            self._tune(
-                partial(self._run, threads=count),
-                lambda device: [_moved(name, array, device) for name, array in named.items()],
-            )
+
+            def tune() -> None:
+                self._tune(
+                    partial(self._run, threads=count),
+                    lambda device: [_moved(name, array, device) for name, array in named.items()],
+                )
+                # A device that the calibration already has was not tried.
+                self._run(self._plan, tokens, ids, probs, None, count)
+
+            _core.with_timed_tilings(tune)
         return self._run(self._plan, tokens, ids, probs, out, count)
 
     def __getstate__(self) -> dict[str, object]:

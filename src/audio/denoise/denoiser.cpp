@@ -8,11 +8,6 @@ namespace {
 
 using Bin = SpectrumBlocks::Bin;
 
-/// The weight of the last frame's result in the estimate of the clean power.
-constexpr float kMemory = 0.93F;
-/// A floor under the signal-to-noise ratio, which leaves hiss to mask any stray tones.
-constexpr float kLeastRatio = 0.02F;
-
 }  // namespace
 
 /// Zeros before the signal give its first samples all their frames.

@@ -7,6 +7,10 @@ namespace twiddle::audio {
 
 class Denoiser {
  public:
+  /// The weight of the last frame's result in the estimate of the clean power.
+  static constexpr float kMemory = 0.93F;
+  /// A floor under the signal-to-noise ratio, which leaves hiss to mask any stray tones.
+  static constexpr float kLeastRatio = 0.02F;
   using Sink = FunctionRef<void(std::span<const float>)>;
 
   Denoiser(double fs, std::vector<float> noise_power, const Transform& transform = {});

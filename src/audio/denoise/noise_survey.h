@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "audio/denoise/loudness.h"
 #include "audio/denoise/spectrum_blocks.h"
 
 namespace twiddle::audio {
@@ -19,20 +20,12 @@ class NoiseSurvey {
   std::vector<float> mean_of_pauses();
 
  private:
-  struct Level {
-    Index frames = 0;
-    std::vector<double> sums;
-  };
-
   void add(std::span<const SpectrumBlocks::Bin> spectra);
-  void finish(std::string_view name);
-  Index frames_between(long lowest, long end) const;
-  void drop_silence_and_fades();
-  std::vector<float> mean_of_quietest(double share) const;
+  std::vector<float> mean_by(std::map<long, double> (Loudness::*weights_of)(Index));
 
   SpectrumBlocks spectra_;
-  std::map<long, Level> levels_;
-  bool has_finite_frame_ = false;
+  Loudness loudness_{spectra_.n_fft()};
+  std::map<long, std::vector<double>> sums_;  // By level.
   Index samples_ = 0;
 };
 

@@ -10,7 +10,9 @@ namespace {
 
 constexpr double kShortestFrameSeconds = 0.032;
 
-StftOptions frames_at(double fs, const Transform& transform) {
+}  // namespace
+
+StftOptions denoising_frames(double fs, const Transform& transform) {
   require(fs >= 1 && fs <= 1e9, "fs is {}; expected a rate from 1 to 1e9", fs);
   const auto samples = static_cast<std::uint64_t>(std::ceil(fs * kShortestFrameSeconds));
   return {.n_fft = std::clamp<Index>(std::bit_ceil(samples), 64, 8192),
@@ -18,10 +20,8 @@ StftOptions frames_at(double fs, const Transform& transform) {
           .transform = transform};
 }
 
-}  // namespace
-
 SpectrumBlocks::SpectrumBlocks(double fs, const Transform& transform)
-    : options_(frames_at(fs, transform)),
+    : options_(denoising_frames(fs, transform)),
       stft_(options_),
       blocks_(n_fft(), hop_length(), kBlockFrames),
       spectra_(kBlockFrames * bins()) {}

@@ -5,6 +5,8 @@
 
 namespace twiddle::audio {
 
+StftOptions denoising_frames(double fs, const Transform& transform);
+
 /// The spectra of a signal's frames at one sample rate, a block at a time.
 class SpectrumBlocks {
  public:

@@ -19,7 +19,7 @@ class StandIn {
     std::vector<std::int32_t> indices;
     std::vector<float> numbers;
   };
-  /// Each team has `schedule.team_slots()` complex points of `tile`.
+  /// Each team has `schedule.length` complex points of `tile`.
   struct Group {
     const fft::GroupSchedule& schedule;
     gpu::Ints indices;

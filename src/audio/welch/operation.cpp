@@ -1,4 +1,6 @@
+#include "audio/denoise/gpu/kernels.h"
 #include "audio/frames/cases.h"
+#include "audio/welch/gpu/average.h"
 #include "twiddle/audio/welch.h"
 
 namespace twiddle::audio {
@@ -26,10 +28,17 @@ op::Trial prepare_welch(const PeriodicClip& clip, Device device) {
 op::Kernels welch_kernels(const op::KernelRequest& request) {
   const FrameRule rule = example_rule(request.n_fft, 0, Detrend::constant);
   op::Kernels kernels = frame_kernels(rule, FrameOutput::power, request);
-  kernels.insert(kernels.end(), {make_trend_kernel(rule, request.is_double),
-                                 make_partial_sum_kernel(request.is_double),
-                                 make_total_kernel(request.is_double)});
+  kernels.insert(
+      kernels.end(),
+      {make_trend_kernel(rule, request.is_double), make_partial_sum_kernel(request.is_double),
+       make_total_kernel(request.is_double), make_history_kernel(request.is_double),
+       make_average_kernel(Average::mean, request.is_double),
+       make_average_kernel(Average::median, request.is_double)});
   return kernels;
+}
+
+op::Kernels denoise_kernels(const op::KernelRequest& /*request*/) {
+  return {make_energy_kernel(), make_noise_kernel(), make_gain_kernel()};
 }
 
 constexpr ClipCases kWelchCases{"welch", prepare_welch};
@@ -44,7 +53,7 @@ Operation describe<struct Welch>() {
   return {.name = "welch",
           .cases = [](const Sizes& sizes) { return audio::kWelchCases.cases(sizes); },
           .sweeps = [] { return audio::kWelchCases.sweeps(); },
-          .gpu_jobs = {{"welch", audio::welch_kernels}}};
+          .gpu_jobs = {{"welch", audio::welch_kernels}, {"denoise", audio::denoise_kernels}}};
 }
 
 }  // namespace twiddle::op

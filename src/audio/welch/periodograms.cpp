@@ -11,14 +11,6 @@ namespace {
 
 constexpr Index kBinsPerBlock = Index{1} << 18;
 
-/// The median of this many exponential variables, over their mean.
-double median_bias(Index count) {
-  double bias = 1;
-  for (Index even = 2; even < count; even += 2)
-    bias += 1 / static_cast<double>(even + 1) - 1 / static_cast<double>(even);
-  return bias;
-}
-
 template <class T>
 double median_of(std::span<T> values) {
   if (const auto nan = std::ranges::find_if(values, [](T x) { return std::isnan(x); });
@@ -69,6 +61,13 @@ class Block {
 };
 
 }  // namespace
+
+double median_bias(Index count) {
+  double bias = 1;
+  for (Index even = 2; even < count; even += 2)
+    bias += 1 / static_cast<double>(even + 1) - 1 / static_cast<double>(even);
+  return bias;
+}
 
 template <class T>
 void average_periodograms(const StftBackend<T>& stft, const FrameRule& rule, Average average,

@@ -4,8 +4,11 @@
 
 namespace twiddle::audio {
 
-/// Welch's estimate where it cannot be fused: blocks of spectra come to the host, and are averaged
-/// there. `samples` are of T or of its complex, and `power` is not empty.
+/// The median of this many exponential variables, over their mean.
+double median_bias(Index count);
+
+/// Welch's estimate where it cannot be fused: blocks of spectra are averaged on the host.
+/// `samples` are of T or of its complex, and `power` is not empty.
 template <class T>
 void average_periodograms(const StftBackend<T>& stft, const FrameRule& rule, Average average,
                           PowerScale scale, const UntypedView& samples, const View<T>& power,

@@ -5,6 +5,7 @@
 
 #include "audio/frames/operands.h"
 #include "audio/frames/work.h"
+#include "audio/welch/gpu/average.h"
 #include "audio/welch/periodograms.h"
 
 namespace twiddle::audio {
@@ -65,13 +66,21 @@ class WelchBackend {
 
   std::string schedule() const { return fused_ ? fused_->schedule() : stft().schedule(); }
 
+  /// Without the fused back end.
+  void average(Average kind, PowerScale scale, const UntypedView& samples, const View<T>& power,
+               const RunOptions& options) const {
+    if (can_average_on(device_, rule_, samples, power))
+      return average_on(device_, stft(), rule_, kind, scale, samples, power, options);
+    average_periodograms(stft(), rule_, kind, scale, samples, power, options);
+  }
+
+ private:
   /// Few calls need it beside a fused back end, and on a GPU it costs a compile.
   const StftBackend<T>& stft() const {
     std::call_once(has_stft_, [&] { stft_ = make_stft_backend<T>(rule_, device_); });
     return *stft_;
   }
 
- private:
   const FrameRule& rule_;
   Device device_;
   std::unique_ptr<PowerBackend<T>> fused_;
@@ -119,8 +128,7 @@ void Welch<T>::run(const View<const T>& samples, const View<T>& power,
   require_operands(samples, power, output_shape(samples.shape()));
   const auto run = [&](const WelchBackend<T>& backend) {
     if (backend.fused() == nullptr) {
-      return average_periodograms<T>(backend.stft(), state_->rule, state_->options.average,
-                                     state_->scale, samples, power, options);
+      return backend.average(state_->options.average, state_->scale, samples, power, options);
     }
     const Framing framing = frame_clip(state_->rule, samples.shape().back());
     PowerScale scale = state_->scale;
@@ -145,8 +153,7 @@ void Welch<T>::run(const View<const std::complex<T>>& samples, const View<T>& po
       state_->placed, samples, power, options,
       [&] { return state_->work(samples.shape(), /*is_real=*/false); },
       [&](const WelchBackend<T>& backend) {
-        average_periodograms<T>(backend.stft(), state_->rule, state_->options.average,
-                                state_->scale, samples, power, options);
+        backend.average(state_->options.average, state_->scale, samples, power, options);
       });
 }
 

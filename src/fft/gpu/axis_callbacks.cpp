@@ -10,25 +10,17 @@ using gpu::Int;
 
 class AxisCallbacks : public Callbacks {
  public:
-  explicit AxisCallbacks(Index length) : length(length) {}
+  AxisCallbacks(Index length, AxisEnds ends) : length(length), ends(std::move(ends)) {}
 
  protected:
   /// In elements.
-  Int in_at(Int line, Int j) const { return walk.offset(0, line) + j * in_stride; }
-  Int out_at(Int line, Int k) const { return walk.offset(1, line) + k * out_stride; }
+  Int in_at(Int line, Int j) const { return ends.in.start_of(line) + j * ends.in.stride; }
+  Int out_at(Int line, Int k) const { return ends.out.start_of(line) + k * ends.out.stride; }
 
   Index length;
-
-  gpu::Floats in = gpu::input("source");
-  gpu::Floats out = gpu::output("result");
-  gpu::Floats factors = gpu::table("factors");
-  gpu::Ints taps{"taps", gpu::Space::table};
-  AxisWalk walk;
-  Int in_stride = gpu::scalar("source_stride");
-  Int out_stride = gpu::scalar("result_stride");
-  Float scale = gpu::real_scalar("scale");
-  Float sign = gpu::real_scalar("exponent_sign");
-  gpu::Bool moves_pairs = gpu::flag("moves_pairs");
+  AxisEnds ends;
+  const gpu::Floats& in = ends.in.memory;
+  const gpu::Floats& out = ends.out.memory;
 };
 
 /// The inverse is the conjugate of the forward transform of the conjugate.
@@ -38,11 +30,12 @@ class ComplexCallbacks final : public AxisCallbacks {
 
   Point load(Int line, Int j) const override {
     const Point point = load_point(in, 2 * in_at(line, j));
-    return {point.re, point.im * sign};
+    return {point.re, point.im * ends.in.sign};
   }
 
   void store(Int line, Int k, const Point& bin) const override {
-    store_point(out, 2 * out_at(line, k), {bin.re * scale, bin.im * (scale * sign)});
+    store_point(out, 2 * out_at(line, k),
+                {bin.re * ends.scale, bin.im * (ends.scale * ends.out.sign)});
   }
 };
 
@@ -61,14 +54,14 @@ class RealForwardCallbacks final : public AxisCallbacks {
       im.set(pair.im);
     };
     when(
-        moves_pairs, [&] { set(load_point(in, at)); },
-        [&] { set({in.load(at), in.load(at + in_stride)}); });
+        ends.moves_pairs, [&] { set(load_point(in, at)); },
+        [&] { set({in.load(at), in.load(at + ends.in.stride)}); });
     return {re.get(), im.get()};
   }
 
   void store(Int line, Int k, const Point& bin) const override {
     guarded(length % 2 == 1 ? std::optional(k < length / 2 + 1) : std::nullopt,
-            [&] { store_point(out, 2 * out_at(line, k), scaled(bin, scale)); });
+            [&] { store_point(out, 2 * out_at(line, k), scaled(bin, ends.scale)); });
   }
 };
 
@@ -82,7 +75,7 @@ class RealInverseCallbacks final : public AxisCallbacks {
       return Point{value.re, select(equal(k, 0), Float(0), value.im)};
     };
     if (length % 2 == 0) {
-      const Point factor = load_point(factors, 2 * k);
+      const Point factor = load_point(ends.factors, 2 * k);
       return swapped(untangle(bin(k), bin(length / 2 - k), Point{-factor.re, -factor.im})[0]);
     }
     const Point value = bin(min(k, length - k));
@@ -90,14 +83,14 @@ class RealInverseCallbacks final : public AxisCallbacks {
   }
 
   void store(Int line, Int j, const Point& value) const override {
-    if (length % 2 == 1) return out.store(out_at(line, j), value.im * scale);
-    const Point pair = scaled(swapped(value), scale * 2);
+    if (length % 2 == 1) return out.store(out_at(line, j), value.im * ends.scale);
+    const Point pair = scaled(swapped(value), ends.scale * 2);
     const Int at = out_at(line, 2 * j);
     when(
-        moves_pairs, [&] { store_point(out, at, pair); },
+        ends.moves_pairs, [&] { store_point(out, at, pair); },
         [&] {
           out.store(at, pair.re);
-          out.store(at + out_stride, pair.im);
+          out.store(at + ends.out.stride, pair.im);
         });
   }
 };
@@ -107,20 +100,29 @@ class TrigonometricCallbacks final : public AxisCallbacks {
   using AxisCallbacks::AxisCallbacks;
 
   Point load(Int line, Int j) const override {
-    return scaled(load_point(factors, 4 * j), in.load(in_at(line, taps.load(2 * j))));
+    return scaled(load_point(ends.factors, 4 * j), in.load(in_at(line, taps_.load(2 * j))));
   }
 
   void store(Int line, Int k, const Point& bin) const override {
-    const Int index = taps.load(2 * k + 1);
-    const Float value = (bin * load_point(factors, 4 * k + 2)).re * scale;
+    const Int index = taps_.load(2 * k + 1);
+    const Float value = (bin * load_point(ends.factors, 4 * k + 2)).re * ends.scale;
     when(-1 < index, [&] { out.store(out_at(line, index), value); });
   }
+
+ private:
+  gpu::Ints taps_{"taps", gpu::Space::table};
 };
 
-template <class Some>
-Use use_of(std::string_view name, Index length) {
-  return {.name = fmt::format("{}_{}", name, length),
-          .connect = [length] { return std::make_unique<Some>(length); }};
+AxisEnds declare_ends() {
+  const AxisWalk walk;
+  const Float sign = gpu::real_scalar("exponent_sign");
+  return {.in = {gpu::input("source"), [=](Int line) { return walk.offset(0, line); },
+                 gpu::scalar("source_stride"), sign},
+          .out = {gpu::output("result"), [=](Int line) { return walk.offset(1, line); },
+                  gpu::scalar("result_stride"), sign},
+          .factors = gpu::table("factors"),
+          .scale = gpu::real_scalar("scale"),
+          .moves_pairs = gpu::flag("moves_pairs")};
 }
 
 }  // namespace
@@ -134,25 +136,29 @@ LineProblem lines_for(Kind kind, int type, Index length, bool is_double, bool is
           is_double, is_side_by_side, is_paired};
 }
 
+std::unique_ptr<Callbacks> axis_callbacks(Kind kind, Index length, Direction direction,
+                                          const AxisEnds& ends) {
+  if (kind == Kind::complex) return std::make_unique<ComplexCallbacks>(length, ends);
+  if (kind != Kind::real) return std::make_unique<TrigonometricCallbacks>(length, ends);
+  if (direction == Direction::forward) return std::make_unique<RealForwardCallbacks>(length, ends);
+  return std::make_unique<RealInverseCallbacks>(length, ends);
+}
+
 Use axis_use(Kind kind, Index length, Direction direction) {
-  if (kind == Kind::complex) return use_of<ComplexCallbacks>("fft", length);
+  const auto named = [&](std::string_view name, Use::Access loads, Use::Access stores) {
+    return Use{
+        .name = fmt::format("{}_{}", name, length),
+        .connect = [=] { return axis_callbacks(kind, length, direction, declare_ends()); },
+        .loads = loads,
+        .stores = stores,
+        .untangles = kind == Kind::real && direction == Direction::forward && length % 2 == 0};
+  };
   const Use::Access samples{.reals = kind == Kind::real && length % 2 == 0 ? 2 : 1};
   const Use::Access ragged{.starts_on_sectors = false};
-  Use use;
-  if (kind != Kind::real) {
-    use = use_of<TrigonometricCallbacks>("dct", length);
-    use.loads = use.stores = samples;
-  } else if (direction == Direction::forward) {
-    use = use_of<RealForwardCallbacks>("rfft", length);
-    use.loads = samples;
-    use.stores = ragged;
-    use.untangles = length % 2 == 0;
-  } else {
-    use = use_of<RealInverseCallbacks>("irfft", length);
-    use.loads = ragged;
-    use.stores = samples;
-  }
-  return use;
+  if (kind == Kind::complex) return named("fft", {}, {});
+  if (kind != Kind::real) return named("dct", samples, samples);
+  return direction == Direction::forward ? named("rfft", samples, ragged)
+                                         : named("irfft", ragged, samples);
 }
 
 }  // namespace twiddle::fft

@@ -13,6 +13,25 @@ using AxisWalk = gpu::Walk<2, 2>;
 /// The complex transform that carries one of `length` samples.
 LineProblem lines_for(Kind kind, int type, Index length, bool is_double, bool is_side_by_side);
 
+/// Where a transform's lines come from and go to, in the kernel that is being recorded.
+struct AxisEnds {
+  struct End {
+    gpu::Floats memory;
+    std::function<gpu::Int(gpu::Int line)> start_of;  ///< In elements, as the stride is.
+    gpu::Int stride;
+    gpu::Float sign = 1;  ///< Of a complex transform's imaginary parts.
+  };
+
+  End in;
+  End out;
+  gpu::Floats factors;
+  gpu::Float scale;
+  gpu::Bool moves_pairs;
+};
+
+std::unique_ptr<Callbacks> axis_callbacks(Kind kind, Index length, Direction direction,
+                                          const AxisEnds& ends);
+
 /// Arrays: in, out, factors and taps. A real inverse takes `make_untangling` as its factors, and a
 /// cosine or sine transform takes the weights and the indices of its `ComplexTaps`.
 ///

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fft/butterfly.h"
+#include "fft/gpu/spacing.h"
 
 namespace twiddle::fft {
 namespace {
@@ -18,11 +19,6 @@ void transform_in_registers(std::vector<Point>& points) {
     std::ranges::copy(points, fixed.begin());
     std::ranges::copy(dft<kRadix, Float>(fixed), points.begin());
   });
-}
-
-/// Where Stockham's butterfly puts its first output. The others follow `span` apart.
-Int first_output(Int butterfly, Index span, Index radix) {
-  return butterfly / span * (span * radix) + butterfly % span;
 }
 
 }  // namespace
@@ -56,6 +52,14 @@ void guarded(const std::optional<gpu::Bool>& condition, FunctionRef<void()> body
   condition ? when(*condition, body) : body();
 }
 
+void for_each_run(Int count, Index most, Index step, FunctionRef<void(Int)> body) {
+  const auto run = [&](Int first) {
+    body(first);
+    gpu::barrier();
+  };
+  most <= step ? run(0) : gpu::repeat(0, count, step, run);
+}
+
 void Bins::keep(Index count) {
   count_ = count;
   for (Butterfly& butterfly : butterflies_) butterfly.points.resize(ceil_div(count, span_));
@@ -84,10 +88,14 @@ void Bins::store(FunctionRef<void(Int, const Point&)> body) const {
 
 GroupTransform::GroupTransform(GroupSchedule schedule, gpu::Floats twiddles, gpu::Floats shared)
     : schedule_(std::move(schedule)), twiddles_(twiddles), shared_(shared) {
-  const Int thread = gpu::thread_index();
-  const bool by_team = schedule_.is_interleaved || schedule_.teams == 1;
-  team_ = by_team ? thread % schedule_.teams : thread / schedule_.team_threads;
-  member_ = by_team ? thread / schedule_.teams : thread % schedule_.team_threads;
+  Int thread = gpu::thread_index();
+  if (const int threads = schedule_.group_threads(); threads < gpu::group_threads()) {
+    is_member_ = thread < threads;
+    thread = min(thread, threads - 1);
+  }
+  const auto [team, member] = schedule_.team_and_member(thread);
+  team_ = team;
+  member_ = member;
 }
 
 Bins GroupTransform::transform(Load load, Index count) const {
@@ -110,7 +118,7 @@ Bins GroupTransform::transform(Load load, Index count) const {
   Index first_twiddle = 0;
   for (std::size_t i = 1; i < schedule_.radices.size(); ++i) {
     Pass next = assign(schedule_.radices[i]);
-    exchange(pass, span, next);
+    exchange(pass, span, schedule_.spacings[i], next);
     pass = std::move(next);
     span *= radix;
     radix = schedule_.radices[i];
@@ -127,11 +135,11 @@ void GroupTransform::run(Load load, Store store) const {
 }
 
 Point GroupTransform::get(Int team, Int index) const {
-  return load_point(shared_, 2 * slot(team, index));
+  return load_point(shared_, 2 * (team * schedule_.spacings[0].pitch + index));
 }
 
 void GroupTransform::put(Int team, Int index, const Point& value) const {
-  store_point(shared_, 2 * slot(team, index), value);
+  store_point(shared_, 2 * (team * schedule_.spacings[0].pitch + index), value);
 }
 
 GroupTransform::Pass GroupTransform::assign(int radix) const {
@@ -139,6 +147,7 @@ GroupTransform::Pass GroupTransform::assign(int radix) const {
   for_each_round(
       member_, schedule_.team_threads, schedule_.length / radix,
       [&](Int index, std::optional<gpu::Bool> is_real) {
+        if (is_member_) is_real = is_real ? both(*is_real, *is_member_) : is_member_;
         pass.push_back({.index = index, .is_real = is_real, .points = std::vector<Point>(radix)});
       });
   return pass;
@@ -147,30 +156,37 @@ GroupTransform::Pass GroupTransform::assign(int radix) const {
 void GroupTransform::apply_twiddles(Pass& pass, Index span, Index first_twiddle) const {
   for (Butterfly& butterfly : pass) {
     const Int first = 2 * (butterfly.index % span);
-    for (Index j = 1; j < std::ssize(butterfly.points); ++j) {
-      butterfly.points[j] =
-          butterfly.points[j] * load_point(twiddles_, first + 2 * (first_twiddle + (j - 1) * span));
+    const Index radix = std::ssize(butterfly.points);
+    // A table that would overflow the L1 cache gives only a few of each butterfly's twiddles.
+    const Index loaded = span * radix > kLongestInGroup ? 4 : radix;
+    std::vector<Point> twiddles(radix);
+    for (Index j = 1; j < radix; ++j) {
+      twiddles[j] = j < loaded || j % loaded == 0
+                        ? load_point(twiddles_, first + 2 * (first_twiddle + (j - 1) * span))
+                        : twiddles[j - j % loaded] * twiddles[j % loaded];
+      butterfly.points[j] = butterfly.points[j] * twiddles[j];
     }
   }
 }
 
-void GroupTransform::exchange(const Pass& from, Index span, Pass& to) const {
+void GroupTransform::exchange(const Pass& from, Index span, const Spacing& spacing,
+                              Pass& to) const {
   const Index from_radix = std::ssize(from[0].points);
   const Index to_radix = std::ssize(to[0].points);
   const auto move = [&](FunctionRef<void(Int, const Point&)> write,
                         FunctionRef<void(Int, Point&)> read) {
     for (const Butterfly& butterfly : from) {
       guarded(butterfly.is_real, [&] {
-        const Int first = slot(team_, first_output(butterfly.index, span, from_radix));
-        for (Index k = 0; k < from_radix; ++k)
-          write(first + slots_apart(k * span), butterfly.points[k]);
+        const Int first =
+            team_ * spacing.pitch + spacing.slot(first_output(butterfly.index, span, from_radix));
+        for (Index k = 0; k < from_radix; ++k) write(first + k * span, butterfly.points[k]);
       });
     }
     gpu::barrier();
     for (Butterfly& butterfly : to) {
-      const Int first = slot(team_, butterfly.index);
+      const Int first = team_ * spacing.pitch + spacing.slot(butterfly.index);
       for (Index j = 0; j < to_radix; ++j)
-        read(first + slots_apart(j * (schedule_.length / to_radix)), butterfly.points[j]);
+        read(first + spacing.slot(j * (schedule_.length / to_radix)), butterfly.points[j]);
     }
   };
   if (!schedule_.is_split) {
@@ -182,17 +198,6 @@ void GroupTransform::exchange(const Pass& from, Index span, Pass& to) const {
     move([&](Int at, const Point& value) { shared_.store(at, value.*part); },
          [&](Int at, Point& value) { value.*part = shared_.load(at); });
   }
-}
-
-Int GroupTransform::slot(Int team, Int index) const {
-  return team * schedule_.team_slots() +
-         (schedule_.is_padded ? index + index / schedule_.radices[0] : index);
-}
-
-/// A butterfly's points lie a multiple of the first radix apart, or within one run of it, so their
-/// padding is known while recording and costs no arithmetic.
-Index GroupTransform::slots_apart(Index points) const {
-  return schedule_.is_padded ? points + points / schedule_.radices[0] : points;
 }
 
 }  // namespace twiddle::fft

@@ -29,6 +29,10 @@ void for_each_round(gpu::Int thread, Index threads, Index count,
 /// Runs `body`, under `condition` if there is one.
 void guarded(const std::optional<gpu::Bool>& condition, FunctionRef<void()> body);
 
+/// Calls `body(first)` for each run of `step` among `count` items, of which there are at most
+/// `most`. A barrier follows each.
+void for_each_run(gpu::Int count, Index most, Index step, FunctionRef<void(gpu::Int)> body);
+
 /// The points of one butterfly, which a thread holds in its registers.
 struct Butterfly {
   gpu::Int index;
@@ -66,6 +70,7 @@ class GroupTransform {
   using Load = FunctionRef<Point(gpu::Int, gpu::Int)>;
   using Store = FunctionRef<void(gpu::Int, gpu::Int, const Point&)>;
 
+  /// The kernel may have more threads than the schedule, and those store nothing.
   /// `twiddles` is `make_twiddles(schedule)`, and `shared` has `schedule.shared_reals()` at least.
   GroupTransform(GroupSchedule schedule, gpu::Floats twiddles, gpu::Floats shared);
 
@@ -87,15 +92,14 @@ class GroupTransform {
 
   Pass assign(int radix) const;
   void apply_twiddles(Pass& pass, Index span, Index first_twiddle) const;
-  void exchange(const Pass& from, Index span, Pass& to) const;
-  gpu::Int slot(gpu::Int team, gpu::Int index) const;
-  Index slots_apart(Index points) const;
+  void exchange(const Pass& from, Index span, const Spacing& spacing, Pass& to) const;
 
   GroupSchedule schedule_;
   gpu::Floats twiddles_;
   gpu::Floats shared_;
   gpu::Int team_;
   gpu::Int member_;
+  std::optional<gpu::Bool> is_member_;
 };
 
 }  // namespace twiddle::fft

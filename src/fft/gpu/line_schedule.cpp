@@ -16,13 +16,20 @@ namespace {
 /// The schedule for one group, if it can take that length and keep its accesses to whole sectors.
 std::optional<GroupSchedule> try_group(Index length, const LineSchedule& line, bool is_interleaved,
                                        const gpu::Limits& limits) {
-  if (!is_group_length(length)) return std::nullopt;
+  if (length > longest_in_group(limits, line.is_double)) return std::nullopt;
   GroupSchedule group = make_group_schedule(
       length, limits, {.is_double = line.is_double, .is_interleaved = is_interleaved});
   const bool needs_whole_points = is_interleaved || line.has_chirp() || line.is_paired;
   const Index least_teams = is_interleaved ? kSectorBytes / line.point_bytes() : 1;
   if (group.teams < least_teams || (group.is_split && needs_whole_points)) return std::nullopt;
-  return group;
+  // A large group has 128 registers for each thread, and a chirp's two transforms take more of
+  // them.
+  const bool convolves = line.has_chirp() && length == line.padded;
+  const bool is_large = group.group_threads() > kUsualThreads;
+  const bool lacks_registers =
+      line.is_double ? (is_large && group.most_points() > 16) || (convolves && length > 3072)
+                     : is_large && convolves && group.most_points() > 20;
+  return lacks_registers ? std::nullopt : std::optional(std::move(group));
 }
 
 /// Factors of about one size.
@@ -65,6 +72,28 @@ LineSchedule make_line_schedule(const LineProblem& problem, const gpu::Limits& l
     if (std::ssize(schedule.passes) < count) schedule.passes.clear();
   }
   return schedule;
+}
+
+GroupSchedule schedule_runs(const LineSchedule& lines, Index count, int threads,
+                            const gpu::Limits& limits, int results) {
+  GroupWishes wishes{.teams = 1,
+                     .is_double = lines.is_double,
+                     .is_interleaved = lines.is_side_by_side,
+                     .results = results,
+                     .threads = threads};
+  const Index most =
+      std::max(threads / make_group_schedule(lines.padded, limits, wishes).team_threads, 1);
+  const Index unit = lines.is_side_by_side ? kBankRowBytes / lines.point_bytes() : 1;
+  const Index even = ceil_div(count, ceil_div(count, most < unit ? most : most / unit * unit));
+  wishes.teams = static_cast<int>(std::min({round_up(even, unit), most, count}));
+  return make_group_schedule(lines.padded, limits, wishes);
+}
+
+Index row_pitch(const LineSchedule& lines, Index points) {
+  const Index banks = kBankRowBytes / lines.point_bytes();
+  const Index members = lines.passes[0].team_threads;
+  if (lines.is_side_by_side) return points | 1;
+  return members % banks == 0 ? points : points + (members + (banks - 1) * points) % banks;
 }
 
 std::string to_string(const LineSchedule& schedule) {

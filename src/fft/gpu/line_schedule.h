@@ -32,6 +32,15 @@ struct LineSchedule : LineProblem {
 /// Throws if the line is too long for the device's bindings.
 LineSchedule make_line_schedule(const LineProblem& problem, const gpu::Limits& limits);
 
+/// For a line that fits a group, in a kernel of `threads` that takes `count` of them in runs. It
+/// has no more teams than fill those runs.
+GroupSchedule schedule_runs(const LineSchedule& lines, Index count, int threads,
+                            const gpu::Limits& limits, int results = 1);
+
+/// From one such line of `points` to the next in shared memory, so that its teams' own accesses are
+/// free of bank conflicts.
+Index row_pitch(const LineSchedule& lines, Index points);
+
 std::string to_string(const LineSchedule& schedule);
 
 /// The coarse roots, and then the fine ones less 1, which keeps their product's error at a

@@ -6,24 +6,26 @@
 namespace twiddle::fft {
 namespace {
 
-/// Between passes, this much stays in the L2 cache of a large GPU.
-constexpr Index kCachedBytes = Index{16} << 20;
+/// What goes through scratch at a time. Less would leave each launch only a wave or two of groups.
+constexpr Index kChunkBytes = Index{256} << 20;
 /// Enough lines side by side to fill a cache line.
 constexpr Index kNeighbours = 16;
 
 }  // namespace
 
 LineTransform::LineTransform(const LineProblem& problem, Device device)
-    : runtime_(gpu::runtime_for(device)),
-      schedule_(make_line_schedule(problem, runtime_.limits())) {
+    : LineTransform(make_line_schedule(problem, gpu::runtime_for(device).limits()), device) {}
+
+LineTransform::LineTransform(LineSchedule schedule, Device device)
+    : runtime_(gpu::runtime_for(device)), schedule_(std::move(schedule)) {
   const auto upload = [&](const std::vector<double>& table) {
-    return table.empty() ? Buffer() : gpu::upload_reals(table, device, problem.is_double);
+    return table.empty() ? Buffer() : gpu::upload_reals(table, device, schedule_.is_double);
   };
   for (const GroupSchedule& pass : schedule_.passes)
     twiddles_.push_back(upload(make_twiddles(pass)));
   roots_ = upload(make_roots(schedule_));
   chirp_ = upload(make_chirp(schedule_));
-  if (problem.is_paired) untangling_ = upload(make_untangling(2 * problem.length));
+  if (schedule_.is_paired) untangling_ = upload(make_untangling(2 * schedule_.length));
 }
 
 LineTransform::Programs LineTransform::compile(const Use& use) const {
@@ -33,11 +35,18 @@ LineTransform::Programs LineTransform::compile(const Use& use) const {
   return programs;
 }
 
+void LineTransform::describe(gpu::Arguments& arguments, std::string_view suffix,
+                             std::size_t pass) const {
+  arguments.add({{{"twiddles", suffix}, twiddles_[pass]},
+                 {{"chirp", suffix}, chirp_},
+                 {{"untangling", suffix}, untangling_}});
+}
+
 Index LineTransform::lines_at_once(Index lines) const {
   if (schedule_.fits_a_group()) return lines;
   const Index line_bytes = schedule_.padded * schedule_.point_bytes();
   const Index unit = schedule_.is_side_by_side ? kNeighbours : 1;
-  return std::min({lines, round_up(ceil_div(kCachedBytes, line_bytes), unit),
+  return std::min({lines, round_up(ceil_div(kChunkBytes, line_bytes), unit),
                    runtime_.limits().binding_bytes / line_bytes});
 }
 
@@ -67,12 +76,11 @@ void LineTransform::launch(const Programs& programs, Index lines, const gpu::Arg
                                ? ceil_div(count * (schedule_.padded / pass.length), pass.teams)
                                : ceil_div(count * (schedule_.length + 1), kUntanglingThreads);
       gpu::Arguments arguments = callbacks;
-      arguments.add({{"twiddles", twiddles_[step % passes]},
-                     {"roots", roots_},
-                     {"chirp", chirp_},
-                     {"untangling", untangling_},
+      describe(arguments, "", step % passes);
+      arguments.add({{"roots", roots_},
                      {"work", work},
                      {"ordered", ordered},
+                     {"lines_ahead", runtime_.limits().multiprocessors * pass.teams},
                      {"first_line", first},
                      {"lines", count}});
       programs[step]->launch(groups, arguments, stream);

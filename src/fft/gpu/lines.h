@@ -11,6 +11,7 @@ class LineTransform {
   using Programs = std::vector<const gpu::Program*>;
 
   LineTransform(const LineProblem& problem, Device device);
+  LineTransform(LineSchedule schedule, Device device);
 
   Programs compile(const Use& use) const;
 
@@ -23,6 +24,9 @@ class LineTransform {
               std::byte* scratch, Stream stream) const;
 
   const LineSchedule& schedule() const { return schedule_; }
+  /// Passes what `LineTables` declares. `suffix` must outlive the launch.
+  void describe(gpu::Arguments& arguments, std::string_view suffix, std::size_t pass = 0) const;
+  const Buffer& twiddles() const { return twiddles_[0]; }
   const Buffer& chirp() const { return chirp_; }
   const Buffer& untangling() const { return untangling_; }
   Index table_bytes() const { return chirp_.bytes() + untangling_.bytes(); }

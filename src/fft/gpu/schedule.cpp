@@ -10,26 +10,35 @@
 #include "core/check.h"
 #include "core/function_ref.h"
 #include "core/integer.h"
+#include "fft/gpu/spacing.h"
 #include "fft/root_table.h"
 
 namespace twiddle::fft {
 namespace {
 
-/// With no more threads than this, each may have 255 registers, and every WebGPU adapter agrees.
-constexpr int kMostGroupThreads = 256;
+/// A group with more than the usual shared memory may have this many, with 128 registers each.
+constexpr int kLargeThreads = 512;
+constexpr Index kUsualSharedBytes = 48 << 10;
+constexpr Index kMostBytesInRegisters = 128 << 10;
+constexpr int kUsualRadix = 20;
 constexpr int kWarp = 32;
 /// Beyond this many single-precision points in a thread, fewer groups fit on a multiprocessor.
 constexpr Index kComfortablePoints = 20;
-/// Up to this length, teams are kept small enough that a sector's worth of them fit a group.
+/// Up to this length, a sector's worth of interleaved teams fit a usual group.
 constexpr Index kLongestInterleaved = 1024;
 
+bool has_large_groups(const gpu::Limits& limits) {
+  return limits.shared_bytes > kUsualSharedBytes && limits.group_threads >= kLargeThreads;
+}
+
 /// Visits each way to finish `radices`, largest first, so that `rest` is used up.
-void for_each_factoring(Index rest, std::vector<int>& radices, FunctionRef<void()> visit) {
+void for_each_factoring(Index rest, int largest, std::vector<int>& radices,
+                        FunctionRef<void()> visit) {
   if (rest == 1) return visit();
   for (const int radix : kGpuRadices) {
-    if (radix == 1 || rest % radix != 0 || (!radices.empty() && radix > radices.back())) continue;
+    if (radix == 1 || rest % radix != 0 || radix > largest) continue;
     radices.push_back(radix);
-    for_each_factoring(rest / radix, radices, visit);
+    for_each_factoring(rest / radix, radix, radices, visit);
     radices.pop_back();
   }
 }
@@ -47,10 +56,11 @@ Index cost_of(Index length, const std::vector<int>& radices, Index threads,
   return slots * std::max(most_points, comfortable_points);
 }
 
-void choose_passes(GroupSchedule& schedule, Index comfortable_points, Index most_threads) {
+void choose_passes(GroupSchedule& schedule, Index comfortable_points, Index most_threads,
+                   int largest_radix) {
   Index least = std::numeric_limits<Index>::max();
   std::vector<int> radices;
-  for_each_factoring(schedule.length, radices, [&] {
+  for_each_factoring(schedule.length, largest_radix, radices, [&] {
     for (const int radix : radices) {
       const Index butterflies = schedule.length / radix;
       const Index threads = ceil_div(butterflies, ceil_div(butterflies, most_threads));
@@ -85,6 +95,21 @@ Index GroupSchedule::most_points() const {
   return most;
 }
 
+Index GroupSchedule::shared_reals() const {
+  const Index pitch =
+      spacings.empty() ? length : std::ranges::max(spacings, {}, &Spacing::pitch).pitch;
+  return teams * pitch * (is_split ? 1 : 2);
+}
+
+int most_group_threads(const gpu::Limits& limits) {
+  return has_large_groups(limits) ? kLargeThreads : kUsualThreads;
+}
+
+Index longest_in_group(const gpu::Limits& limits, bool is_double) {
+  return has_large_groups(limits) ? kMostBytesInRegisters / (2 * gpu::real_bytes(is_double))
+                                  : kLongestInGroup;
+}
+
 bool is_group_length(Index length) {
   return length <= kLongestInGroup && largest_factor(length) <= 13;
 }
@@ -101,28 +126,30 @@ GroupSchedule make_group_schedule(Index length, const gpu::Limits& limits,
                          .radices = {1},
                          .team_threads = 1,
                          .teams = 1,
-                         .is_padded = false,
-                         .is_split = false,
                          .is_interleaved = wishes.is_interleaved};
-  const Index real_bytes = gpu::real_bytes(wishes.is_double);
-  const bool can_fill_sectors = wishes.is_interleaved && length <= kLongestInterleaved;
-  choose_passes(schedule, kComfortablePoints * 4 / real_bytes / wishes.results,
-                kMostGroupThreads / (can_fill_sectors ? kSectorBytes / (2 * real_bytes) : 1));
+  const Index point_bytes = 2 * gpu::real_bytes(wishes.is_double);
+  const bool is_large = has_large_groups(limits) &&
+                        length > (wishes.is_interleaved ? kLongestInterleaved : kLongestInGroup);
+  int threads = is_large ? kLargeThreads : kUsualThreads;
+  const bool fills_sectors = wishes.is_interleaved && (is_large || length <= kLongestInterleaved);
+  choose_passes(schedule, kComfortablePoints * 8 / point_bytes / wishes.results,
+                threads / (fills_sectors ? kSectorBytes / point_bytes : 1),
+                is_large ? kGpuRadices[0] : kUsualRadix);
+  if (wishes.threads > 0) threads = wishes.threads;
 
-  const auto teams_that_fit = [&] {
-    return limits.shared_bytes / (real_bytes * schedule.shared_reals());
-  };
-  schedule.is_split = teams_that_fit() == 0;
-  schedule.is_padded = schedule.radices[0] % 2 == 0;
-  if (teams_that_fit() == 0) schedule.is_padded = false;
-
+  schedule.is_split = length * point_bytes > limits.shared_bytes;
+  const Index slot_bytes = point_bytes / (schedule.is_split ? 2 : 1);
+  const Index fitting = limits.shared_bytes / (slot_bytes * length);
+  // Several teams leave room for their gaps.
   const auto most = static_cast<unsigned>(
-      std::min<Index>(kMostGroupThreads / schedule.team_threads, teams_that_fit()));
+      std::min<Index>(threads / schedule.team_threads, fitting - (fitting + 6) / 8));
   // Interleaved teams touch whole sectors if they are a power of two.
   schedule.teams = wishes.teams > 0 ? std::min<int>(wishes.teams, most)
                    : wishes.is_interleaved
                        ? static_cast<int>(std::bit_floor(most))
                        : teams_to_fill_warps(schedule.team_threads, static_cast<int>(most));
+  if (schedule.teams > 0)
+    schedule.spacings = choose_spacings(schedule, slot_bytes, limits.shared_bytes);
   return schedule;
 }
 

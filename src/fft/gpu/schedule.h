@@ -10,35 +10,53 @@
 
 namespace twiddle::fft {
 
+/// What a group of any GPU can transform.
 inline constexpr Index kLongestInGroup = 4096;
+/// With no more threads than this, each may have 255 registers, and every WebGPU adapter agrees.
+inline constexpr int kUsualThreads = 256;
 /// Memory moves in sectors of this size.
 inline constexpr Index kSectorBytes = 32;
-inline constexpr std::array kGpuRadices = {20, 16, 15, 14, 13, 12, 11, 10, 9,
-                                           8,  7,  6,  5,  4,  3,  2,  1};
+/// What the banks of shared memory give in one turn.
+inline constexpr Index kBankRowBytes = 128;
+inline constexpr std::array kGpuRadices = {32, 25, 20, 16, 15, 14, 13, 12, 11, 10,
+                                           9,  8,  7,  6,  5,  4,  3,  2,  1};
+
+/// Where the teams' points lie in shared memory. The gaps spread a warp's accesses over the banks.
+struct Spacing {
+  Index pitch = 0;   ///< From one team to the next.
+  Index period = 1;  ///< After each run of this many points come `pad` spare slots.
+  Index pad = 0;
+
+  template <class Integer>
+  Integer slot(Integer point) const {
+    return pad == 0 ? point : point + point / period * pad;
+  }
+};
 
 /// A team of threads holds one transform in its registers, and runs a Stockham pass for each
 /// radix. Between passes the points change hands through shared memory.
 struct GroupSchedule {
-  Index length;
-  std::vector<int> radices;
-  int team_threads;
+  Index length = 0;
+  std::vector<int> radices = {};
+  int team_threads = 0;
   /// The teams in a group, each with a transform of its own.
-  int teams;
-  /// One spare slot after each `radices[0]` spreads the first pass's writes over the banks.
-  bool is_padded;
+  int teams = 0;
   /// Shared memory has room for one part only, so real and imaginary parts take turns.
-  bool is_split;
+  bool is_split = false;
   /// Neighbouring threads belong to neighbouring teams, for lines that lie side by side in memory.
-  bool is_interleaved;
+  bool is_interleaved = false;
+  /// For points that callers keep, in order, and then for the exchange before each later pass.
+  std::vector<Spacing> spacings = {};
 
   int group_threads() const { return teams * team_threads; }
+  template <class Integer>
+  std::array<Integer, 2> team_and_member(Integer thread) const {
+    if (is_interleaved || teams == 1) return {thread % teams, thread / teams};
+    return {thread / team_threads, thread % team_threads};
+  }
   /// In one thread's registers.
   Index most_points() const;
-  /// Odd if interleaved, so that neighbouring teams start in different banks.
-  Index team_slots() const {
-    return (is_padded ? length + length / radices[0] : length) | (is_interleaved ? 1 : 0);
-  }
-  Index shared_reals() const { return teams * team_slots() * (is_split ? 1 : 2); }
+  Index shared_reals() const;
 };
 
 struct GroupWishes {
@@ -48,12 +66,18 @@ struct GroupWishes {
   bool is_interleaved = false;
   /// How many results of transforms a thread will hold at once.
   int results = 1;
+  /// The most that the group may have. By default, as few as suit the length.
+  int threads = 0;
 };
 
-/// Whether the length is short and smooth enough for one group.
+/// Whether the length is short and smooth enough for one group of any GPU.
 bool is_group_length(Index length);
 /// Throws, naming `device`, if it is not.
 void require_group_length(Index length, std::string_view device);
+/// For a kernel that is better with fewer and larger groups.
+int most_group_threads(const gpu::Limits& limits);
+/// A GPU with more shared memory than 48 KiB takes longer ones, up to half its registers.
+Index longest_in_group(const gpu::Limits& limits, bool is_double);
 
 /// It has no teams if even one is too large for the shared memory.
 GroupSchedule make_group_schedule(Index length, const gpu::Limits& limits,

@@ -15,8 +15,13 @@ inline constexpr Status kSuccess = 0;
 inline constexpr Status kOutOfMemory = 2;
 inline constexpr Status kNotInitialized = 3;
 inline constexpr Status kNotReady = 600;
+inline constexpr int kMultiprocessorCount = 16;
+inline constexpr int kL2CacheSize = 38;
 inline constexpr int kComputeCapabilityMajor = 75;
 inline constexpr int kComputeCapabilityMinor = 76;
+inline constexpr int kMostSharedBytes = 97;
+inline constexpr int kHasMemoryPools = 115;
+inline constexpr int kFunctionDynamicSharedBytes = 8;
 inline constexpr unsigned kEventWithoutTiming = 2;
 inline constexpr int kPoolReleaseThreshold = 4;
 
@@ -47,6 +52,7 @@ struct PoolProperties {
   X(cuEventElapsedTime, Status, (float*, Handle, Handle))                                          \
   X(cuEventQuery, Status, (Handle))                                                                \
   X(cuEventRecord, Status, (Handle, Handle))                                                       \
+  X(cuFuncSetAttribute, Status, (Handle, int, int))                                                \
   X(cuGetErrorString, Status, (Status, const char**))                                              \
   X(cuInit, Status, (unsigned))                                                                    \
   X(cuLaunchKernel, Status,                                                                        \
@@ -58,6 +64,7 @@ struct PoolProperties {
   X(cuMemFree_v2, Status, (Address))                                                               \
   X(cuMemPoolCreate, Status, (Handle*, const void*))                                               \
   X(cuMemPoolSetAttribute, Status, (Handle, int, void*))                                           \
+  X(cuMemPoolTrimTo, Status, (Handle, std::size_t))                                                \
   X(cuMemcpyDtoHAsync_v2, Status, (void*, Address, std::size_t, Handle))                           \
   X(cuMemcpyHtoDAsync_v2, Status, (Address, const void*, std::size_t, Handle))                     \
   X(cuModuleGetFunction, Status, (Handle*, Handle, const char*))                                   \

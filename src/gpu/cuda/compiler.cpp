@@ -9,17 +9,22 @@
 #include "core/check.h"
 #include "core/environment.h"
 #include "gpu/disk_cache.h"
+#include "gpu/printer.h"
 
 namespace twiddle::gpu::cuda {
 namespace {
 
-LibrarySearch nvrtc_search(int newest_major) {
-  if (newest_major < Compiler::kOldestMajor) {
+constexpr int kOldestInNvrtc13 = 75;
+
+LibrarySearch nvrtc_search(int architecture, int driver_major) {
+  if (driver_major < Compiler::kOldestMajor) {
     fail(ErrorKind::unavailable, "the NVIDIA driver runs CUDA {}; expected {} or later",
-         newest_major, Compiler::kOldestMajor);
+         driver_major, Compiler::kOldestMajor);
   }
+  const bool is_old = architecture < kOldestInNvrtc13;
+  const int newest_major = is_old ? 12 : driver_major;
   LibrarySearch search{
-      .title = "NVRTC",
+      .title = is_old ? fmt::format("NVRTC 12 for sm_{}", architecture) : "NVRTC",
       .variable = "TWIDDLE_NVRTC_LIBRARY",
       .in_packages = {},
       .elsewhere = {},
@@ -44,30 +49,12 @@ bool has_spills(std::string_view report) {
 
 }  // namespace
 
-Compiler::Compiler(int newest_major) : nvrtc_{Library(nvrtc_search(newest_major))} {
+Compiler::Compiler(int architecture, int driver_major)
+    : nvrtc_{Library(nvrtc_search(architecture, driver_major))} {
+  check(nvrtc_.nvrtcVersion(&version_.first, &version_.second));
   // NVRTC opens this by name, and not every wheel tells the loader where it is.
   nvrtc_.library.load_sibling("nvrtcVersion", "libnvrtc-builtins.so." + version());
-}
 
-std::string Compiler::version() const {
-  int major = 0;
-  int minor = 0;
-  check(nvrtc_.nvrtcVersion(&major, &minor));
-  return fmt::format("{}.{}", major, minor);
-}
-
-std::string Compiler::compile(const std::string& source, int architecture) const {
-  const std::vector<std::string> options = options_for(architecture);
-  const std::string key =
-      fmt::format("NVRTC {} {}\n{}", version(), fmt::join(options, " "), source);
-  return cached(cache_folder(), key, [&] { return run_unspilled(source, options).image; });
-}
-
-std::string Compiler::report(const std::string& source, int architecture) const {
-  return run_unspilled(source, options_for(architecture)).log;
-}
-
-std::vector<std::string> Compiler::options_for(int architecture) const {
   int count = 0;
   check(nvrtc_.nvrtcGetNumSupportedArchs(&count));
   std::vector<int> known(count);
@@ -78,18 +65,43 @@ std::vector<std::string> Compiler::options_for(int architecture) const {
          architecture);
   }
   const int nearest = std::ranges::max(known);
-  // As on the CPU, each FMA is written out.
-  return {
-      fmt::format("--gpu-architecture={}_{}", nearest == architecture ? "sm" : "compute", nearest),
-      "--fmad=false", "--ptxas-options=-v"};
+  target_ = fmt::format("{}_{}", nearest == architecture ? "sm" : "compute", nearest);
 }
 
-Compiler::Output Compiler::run_unspilled(const std::string& source,
-                                         std::vector<std::string> options) const {
-  Output output = run(source, options);
-  if (!has_spills(output.log)) return output;
-  options.emplace_back("-DRESIDENT_GROUPS=1");
-  return run(source, options);
+std::string Compiler::version() const {
+  return fmt::format("{}.{}", version_.first, version_.second);
+}
+
+std::string Compiler::compile(const Kernel& kernel, const std::string& source) const {
+  const std::string key =
+      fmt::format("NVRTC {} {}\n{}", version(), fmt::join(options(), " "), source);
+  return cached(cache_folder(), key, [&] { return run_unspilled(kernel, source).image; });
+}
+
+std::string Compiler::report(const Kernel& kernel) const {
+  return run_unspilled(kernel, print_cuda(kernel)).log;
+}
+
+std::vector<std::string> Compiler::options() const {
+  // As on the CPU, each FMA is written out.
+  std::vector<std::string> words = {fmt::format("--gpu-architecture={}", target_), "--fmad=false",
+                                    "--ptxas-options=-v"};
+  // A hit in NVRTC's own cache would come without the report that tells of spills.
+  if (version_ >= std::pair(12, 9)) words.emplace_back("--no-cache");
+  return words;
+}
+
+Compiler::Output Compiler::run_unspilled(const Kernel& kernel, const std::string& source) const {
+  std::vector<std::string> words = options();
+  Output output = run(source, words);
+  words.emplace_back();
+  for (int groups = kernel.handwritten.empty() ? resident_groups(kernel) : 1;
+       groups > 1 && has_spills(output.log);) {
+    groups = groups * 3 / 4;
+    words.back() = fmt::format("-DRESIDENT_GROUPS={}", groups);
+    output = run(source, words);
+  }
+  return output;
 }
 
 Compiler::Output Compiler::run(const std::string& source,

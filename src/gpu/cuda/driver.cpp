@@ -38,6 +38,17 @@ int Driver::device_at(int index) const {
   return device;
 }
 
+int Driver::attribute(int device, int which) const {
+  int value = 0;
+  check(cuDeviceGetAttribute(&value, which, device), "describe the device");
+  return value;
+}
+
+int Driver::architecture(int device) const {
+  return 10 * attribute(device, kComputeCapabilityMajor) +
+         attribute(device, kComputeCapabilityMinor);
+}
+
 int Driver::major_version() const {
   int version = 0;
   check(cuDriverGetVersion(&version), "give its version");

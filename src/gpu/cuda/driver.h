@@ -17,6 +17,9 @@ struct Driver {
   int device_count() const;
   /// The handle of device `index`.
   int device_at(int index) const;
+  int attribute(int device, int which) const;
+  /// Such as 90, for sm_90.
+  int architecture(int device) const;
 
   /// The newest CUDA that the driver runs, such as 13.
   int major_version() const;

@@ -66,6 +66,7 @@ std::string_view pattern(Op op) {
     case Op::store:
     case Op::store_short: return "{name}[{a}] = {b};";
     case Op::store_pair: return "*(Pair*)&{name}[{a}] = Pair{{{b}, {c}}};";
+    case Op::prefetch: return "prefetch(&{name}[{a}]);";
     case Op::barrier: return "__syncthreads();";
     case Op::begin_if: return "if ({a}) {{";
     case Op::begin_else: return "}} else {{";
@@ -81,6 +82,14 @@ constexpr Syntax kSyntax{.type_name = type_name,
                          .bound_index = "{a}",
                          .integer_suffix = ""};
 
+constexpr std::string_view kPrefetch = R"(#ifdef __CUDA_ARCH__
+__device__ inline void prefetch(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+#endif
+
+)";
+
 }  // namespace
 
 std::string_view cuda_half_functions() {
@@ -89,10 +98,17 @@ std::string_view cuda_half_functions() {
       ;
 }
 
+int resident_groups(const Kernel& kernel) {
+  constexpr Index kRegisters = 65536;
+  return static_cast<int>(std::clamp<Index>(
+      kRegisters / kernel.most_registers / round_up(kernel.group_threads, 32), 1, 16));
+}
+
 std::string print_cuda(const Kernel& kernel) {
   if (!kernel.handwritten.empty()) return kernel.handwritten;
   std::vector<std::string> parameters;
   std::string shared;
+  Index offset = 0;
   for (const ArrayInfo& array : kernel.arrays) {
     const std::string_view element = type_name(array.element, kernel.is_double);
     if (array.space != Space::shared) {
@@ -100,24 +116,23 @@ std::string print_cuda(const Kernel& kernel) {
                                        element, array.space == Space::table ? "__restrict__ " : "",
                                        array.name));
     } else if (array.is_used) {
-      shared += fmt::format("  __shared__ __align__(16) {} {}[{}];\n", element, array.name,
-                            array.shared_elements);
+      if (offset == 0) shared = "  extern __shared__ __align__(16) char shared_memory[];\n";
+      shared += fmt::format("  {0}* const {1} = ({0}*)(shared_memory + {2});\n", element,
+                            array.name, offset);
+      offset += kernel.bytes_of(array);
     }
   }
   for (const auto& [name, type] : kernel.scalars)
     parameters.push_back(fmt::format("{} {}", type_name(type, kernel.is_double), name));
-  // Left to choose how many groups share a multiprocessor's registers, the assembler may spill.
-  // `Compiler` overrides this number if it does so anyway.
-  constexpr Index kRegisters = 65536;
-  const Index resident_groups = std::clamp<Index>(
-      kRegisters / kernel.most_registers / round_up(kernel.group_threads, 32), 1, 16);
+  const bool prefetches =
+      std::ranges::count(kernel.instructions, Op::prefetch, &Instruction::op) > 0;
   return fmt::format(
-      "{}using Pair = {};\n\n#ifndef RESIDENT_GROUPS\n#define RESIDENT_GROUPS {}\n#endif\n\n"
+      "{}{}using Pair = {};\n\n#ifndef RESIDENT_GROUPS\n#define RESIDENT_GROUPS {}\n#endif\n\n"
       "extern \"C\" __global__ void __launch_bounds__({}, RESIDENT_GROUPS) {}(\n    {}) "
       "{{\n{}{}}}\n",
-      has_shorts(kernel) ? cuda_half_functions() : "", type_name(Type::pair, kernel.is_double),
-      resident_groups, kernel.group_threads, kernel.name, fmt::join(parameters, ",\n    "), shared,
-      print_body(kernel, kSyntax));
+      has_shorts(kernel) ? cuda_half_functions() : "", prefetches ? kPrefetch : "",
+      type_name(Type::pair, kernel.is_double), resident_groups(kernel), kernel.group_threads,
+      kernel.name, fmt::join(parameters, ",\n    "), shared, print_body(kernel, kSyntax));
 }
 
 }  // namespace twiddle::gpu

@@ -1,64 +1,37 @@
 // A CUDA device, through the driver and on its primary context, which torch, CuPy and JAX share.
-// It has been run against the test double of the driver, but not yet on a GPU.
 #include "gpu/runtime.h"
 
-#include <bit>
-#include <cstring>
 #include <map>
 #include <mutex>
 
 #include "core/check.h"
+#include "gpu/cuda/allocator.h"
+#include "gpu/cuda/architecture.h"
 #include "gpu/cuda/compiler.h"
-#include "gpu/cuda/driver.h"
+#include "gpu/cuda/program.h"
 #include "gpu/printer.h"
 
 namespace twiddle::gpu {
 namespace cuda {
 namespace {
 
-/// Older ones lack bfloat16 and cp.async.
-constexpr int kFirstWithTensorCores = 80;
-constexpr Index kPooledBytes = Index{512} << 20;
-constexpr Index kMostDiscardedBytes = Index{512} << 20;
-/// What the smallest allocation counts as, to bound their number.
-constexpr Index kLeastDiscardedBytes = Index{64} << 10;
-
-Address address_of(const std::byte* pointer) { return std::bit_cast<Address>(pointer); }
-
-int architecture_of(const Driver& driver, int device) {
-  int major = 0;
-  int minor = 0;
-  driver.check(driver.cuDeviceGetAttribute(&major, kComputeCapabilityMajor, device),
-               "describe the device");
-  driver.check(driver.cuDeviceGetAttribute(&minor, kComputeCapabilityMinor, device),
-               "describe the device");
-  return 10 * major + minor;
+Compiler compiler_for(const Driver& driver, int device) {
+  return Compiler(driver.architecture(device), driver.major_version());
 }
 
-/// Calls the driver with a context current, and then gives the thread its own back.
-struct Context {
-  const Driver* driver;
-  Handle handle = nullptr;
+Limits limits_of(const Driver& driver, int device) {
+  Limits limits = usual_limits(driver.architecture(device));
+  limits.shared_bytes = driver.attribute(device, kMostSharedBytes);
+  limits.multiprocessors = driver.attribute(device, kMultiprocessorCount);
+  limits.cache_bytes = driver.attribute(device, kL2CacheSize);
+  return limits;
+}
 
-  template <class... Parameters>
-  Status attempt(Status (*function)(Parameters...),
-                 std::type_identity_t<Parameters>... arguments) const {
-    if (is_forked()) return kNotInitialized;
-    if (const Status status = driver->cuCtxPushCurrent_v2(handle); status != kSuccess)
-      return status;
-    const Status status = function(arguments...);
-    Handle popped = nullptr;
-    driver->cuCtxPopCurrent_v2(&popped);
-    return status;
-  }
-
-  template <class... Parameters>
-  void call(std::string_view action, Status (*function)(Parameters...),
-            std::type_identity_t<Parameters>... arguments) const {
-    require_not_forked();
-    driver->check(attempt(function, arguments...), action);
-  }
-};
+Context primary_context(const Driver& driver, int device) {
+  Context context{&driver};
+  driver.check(driver.cuDevicePrimaryCtxRetain(&context.handle, device), "open the device");
+  return context;
+}
 
 class CudaEvent final : public Event {
  public:
@@ -90,99 +63,30 @@ class CudaEvent final : public Event {
   Handle event_ = nullptr;
 };
 
-class CudaProgram final : public Program {
- public:
-  CudaProgram(const Context& context, const Kernel& kernel, const std::string& image)
-      : Program(kernel),
-        context_(context),
-        threads_(kernel.group_threads),
-        is_double_(kernel.is_double) {
-    Handle module = nullptr;
-    context.call("load a kernel", context.driver->cuModuleLoadData, &module, image.data());
-    context.call("find a kernel", context.driver->cuModuleGetFunction, &function_, module,
-                 kernel.name.c_str());
-  }
-
- private:
-  void enqueue(Index groups, std::span<const Binding> arrays, std::span<const Scalar> scalars,
-               Stream stream) const override {
-    std::array<std::uint64_t, Arguments::kMost> values;
-    std::array<void*, values.size()> parameters{};
-    std::size_t count = 0;
-    const auto pass = [&](auto value) {
-      parameters[count] = std::memcpy(&values[count], &value, sizeof value);
-      ++count;
-    };
-    for (const Binding& array : arrays) pass(address_of(array.origin));
-    for (std::size_t i = 0; const Scalar& scalar : scalars) {
-      const Type type = scalars_.at(i++).type;
-      if (type == Type::real) {
-        is_double_ ? pass(scalar.real) : pass(static_cast<float>(scalar.real));
-      } else {
-        type == Type::i64 ? pass(scalar.integer) : pass(static_cast<int>(scalar.integer));
-      }
-    }
-    context_.call("launch a kernel", context_.driver->cuLaunchKernel, function_,
-                  static_cast<unsigned>(groups), 1, 1, threads_, 1, 1, 0, stream.handle,
-                  parameters.data(), nullptr);
-  }
-
-  Context context_;
-  unsigned threads_;
-  bool is_double_;
-  Handle function_ = nullptr;
-};
-
 class CudaRuntime final : public Runtime {
  public:
-  explicit CudaRuntime(int index)
-      : driver_(Driver::get()),
-        compiler_(driver_.major_version()),
-        architecture_(architecture_of(driver_, driver_.device_at(index))),
-        context_{&driver_} {
-    driver_.check(driver_.cuDevicePrimaryCtxRetain(&context_.handle, driver_.device_at(index)),
-                  "open the device");
-    // The device's own pool gives its memory back at every wait, and must then map it again.
-    const PoolProperties properties{.device = driver_.device_at(index)};
-    std::uint64_t kept = kPooledBytes;
-    context_.call("create a memory pool", driver_.cuMemPoolCreate, &pool_, &properties);
-    context_.call("create a memory pool", driver_.cuMemPoolSetAttribute, pool_,
-                  kPoolReleaseThreshold, &kept);
-  }
+  CudaRuntime(const Driver& driver, int device)
+      : driver_(driver),
+        compiler_(compiler_for(driver, device)),
+        limits_(limits_of(driver, device)),
+        context_(primary_context(driver, device)),
+        allocator_(context_, device) {}
 
-  Limits limits() const override {
-    Limits limits = kCudaLimits;
-    limits.has_tensor_cores = architecture_ >= kFirstWithTensorCores;
-    return limits;
-  }
+  Limits limits() const override { return limits_; }
 
   const Program& compile(const Kernel& kernel) override {
     const std::string source = print_cuda(kernel);
     const std::scoped_lock lock(programs_mutex_);
     if (const auto found = programs_.find(source); found != programs_.end()) return found->second;
-    return programs_.try_emplace(source, context_, kernel, compiler_.compile(source, architecture_))
+    return programs_.try_emplace(source, context_, kernel, compiler_.compile(kernel, source))
         .first->second;
   }
 
-  std::shared_ptr<std::byte> allocate(Index bytes) override {
-    Address address = 0;
-    reserve(bytes, [&] {
-      return context_.attempt(driver_.cuMemAlloc_v2, &address, std::max<Index>(bytes, 1));
-    });
-    return {std::bit_cast<std::byte*>(address),
-            [this, bytes](const std::byte* memory) { discard(address_of(memory), bytes); }};
-  }
-
+  std::shared_ptr<std::byte> allocate(Index bytes) override { return allocator_.allocate(bytes); }
   std::shared_ptr<std::byte> allocate_temporary(Index bytes, Stream stream) override {
-    Address address = 0;
-    reserve(bytes, [&] {
-      return context_.attempt(driver_.cuMemAllocFromPoolAsync, &address, std::max<Index>(bytes, 1),
-                              pool_, stream.handle);
-    });
-    return {std::bit_cast<std::byte*>(address), [this, stream](const std::byte* memory) {
-              context_.attempt(driver_.cuMemFreeAsync, address_of(memory), stream.handle);
-            }};
+    return allocator_.allocate_temporary(bytes, stream);
   }
+  void release_memory() override { allocator_.release(); }
 
   void upload(std::byte* to, std::span<const std::byte> from, Stream stream) override {
     context_.call("copy to the device", driver_.cuMemcpyHtoDAsync_v2, address_of(to), from.data(),
@@ -217,45 +121,11 @@ class CudaRuntime final : public Runtime {
   }
 
  private:
-  void reserve(Index bytes, FunctionRef<Status()> attempt) {
-    require_not_forked();
-    Status status = attempt();
-    if (status == kOutOfMemory) {
-      free_discarded();
-      status = attempt();
-    }
-    if (status != kSuccess) driver_.check(status, fmt::format("allocate {} bytes", bytes));
-  }
-
-  /// Any stream may still be using the memory, and only a wait for the whole device can rule that
-  /// out. So it is put aside, and many frees share one wait.
-  void discard(Address address, Index bytes) {
-    if (is_forked()) return;
-    {
-      const std::scoped_lock lock(discarded_mutex_);
-      discarded_.push_back(address);
-      discarded_bytes_ += std::max(bytes, kLeastDiscardedBytes);
-      if (discarded_bytes_ < kMostDiscardedBytes) return;
-    }
-    free_discarded();
-  }
-
-  void free_discarded() {
-    const std::scoped_lock lock(discarded_mutex_);
-    context_.attempt(driver_.cuCtxSynchronize);
-    for (const Address address : discarded_) context_.attempt(driver_.cuMemFree_v2, address);
-    discarded_.clear();
-    discarded_bytes_ = 0;
-  }
-
   const Driver& driver_;
   Compiler compiler_;
-  int architecture_;
+  Limits limits_;
   Context context_;
-  Handle pool_ = nullptr;
-  std::mutex discarded_mutex_;
-  std::vector<Address> discarded_;
-  Index discarded_bytes_ = 0;
+  Allocator allocator_;
   std::mutex programs_mutex_;
   std::map<std::string, CudaProgram> programs_;  // By source.
 };
@@ -263,25 +133,30 @@ class CudaRuntime final : public Runtime {
 }  // namespace
 }  // namespace cuda
 
+/// A device that no NVRTC here can compile for is left out.
 std::vector<GpuInfo> list_cuda_devices() {
   const cuda::Driver& driver = cuda::Driver::get();
-  const int count = driver.device_count();
-  if (count == 0) fail(ErrorKind::unavailable, "the NVIDIA driver finds no GPU");
-  const std::string nvrtc = cuda::Compiler(driver.major_version()).version();
+  std::string obstacle = "the NVIDIA driver finds no GPU";
   std::vector<GpuInfo> devices;
-  for (int index = 0; index < count; ++index) {
-    const int device = driver.device_at(index);
-    std::array<char, 256> name{};
-    driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "name the device");
-    const int architecture = cuda::architecture_of(driver, device);
-    devices.push_back({.device = Device::cuda(index),
-                       .name = name.data(),
-                       .details = fmt::format("sm_{}, NVRTC {}", architecture, nvrtc),
-                       .has_tensor_cores = architecture >= cuda::kFirstWithTensorCores});
-  }
+  for (int index = 0; index < driver.device_count(); ++index) try {
+      const int device = driver.device_at(index);
+      std::array<char, 256> name{};
+      driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "name the device");
+      devices.push_back({.device = Device::cuda(index),
+                         .name = name.data(),
+                         .details = fmt::format("sm_{}, NVRTC {}", driver.architecture(device),
+                                                cuda::compiler_for(driver, device).version()),
+                         .has_tensor_cores = cuda::limits_of(driver, device).has_tensor_cores});
+    } catch (const Error& error) {
+      obstacle = error.what();
+    }
+  if (devices.empty()) fail(ErrorKind::unavailable, "{}", obstacle);
   return devices;
 }
 
-std::unique_ptr<Runtime> open_cuda(int index) { return std::make_unique<cuda::CudaRuntime>(index); }
+std::unique_ptr<Runtime> open_cuda(int index) {
+  const cuda::Driver& driver = cuda::Driver::get();
+  return std::make_unique<cuda::CudaRuntime>(driver, driver.device_at(index));
+}
 
 }  // namespace twiddle::gpu

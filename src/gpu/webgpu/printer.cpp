@@ -65,6 +65,7 @@ std::string_view pattern(Op op) {
     case Op::store_short:
       return "atomicAnd(&{name}[({a}) >> 1], ~in_word(0xffff, {a})); "
              "atomicOr(&{name}[({a}) >> 1], in_word({b}, {a}));";
+    case Op::prefetch: return {};
     case Op::barrier: return "workgroupBarrier();";
     case Op::begin_if: return "if {a} {{";
     case Op::begin_else: return "}} else {{";

@@ -133,6 +133,8 @@ class WebGpuRuntime final : public Runtime {
   std::shared_ptr<std::byte> allocate_temporary(Index bytes, Stream /*stream*/) override {
     return allocate(bytes);
   }
+  /// A buffer is kept only for the work that uses it.
+  void release_memory() override { synchronize({}); }
 
   void upload(std::byte* to, std::span<const std::byte> from, Stream stream) override {
     const Heap::Location target = heap_.locate(to, std::ssize(from));

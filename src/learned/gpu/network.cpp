@@ -124,7 +124,7 @@ class NetworkKernel {
   int members_ = group_.schedule.team_threads;
   Int team_ = gpu::thread_index() / members_;
   Int member_ = gpu::thread_index() % members_;
-  Int first_slot_ = team_ * group_.schedule.team_slots();
+  Int first_slot_ = team_ * group_.schedule.length;
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
 
 #include "core/layout.h"
 #include "moe/format.h"
-#include "moe/gpu/product.h"
+#include "moe/gpu/choice.h"
+#include "moe/gpu/vector.h"
 #include "moe/gpu/weights.h"
 
 namespace twiddle::moe {
@@ -42,7 +43,11 @@ void multiply_on(Device device, const Floats& tokens, const Weights& weights,
     const UntypedView all = offsets ? UntypedView(*gemm.bias) : with_leading_axis(*gemm.bias);
     product.bias = Floats(staging.input(slice(all, 0, experts)), gemm.bias->format);
   }
-  run_product(product, staging, stream);
+  if (!offsets && suits_vectors(product, out.layout.shape()[0])) {
+    launch_vectors(product, {}, stream);
+  } else {
+    run_product(product, staging, stream);
+  }
   staging.finish();
 }
 

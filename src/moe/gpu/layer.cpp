@@ -1,15 +1,21 @@
-// The expert layer on a GPU: four launches for each chunk of tokens, and no wait for the host. A
-// gate and an up that are stored differently take a launch each.
+// The expert layer on a GPU, with no wait for the host. Each chunk of tokens is sorted, multiplied
+// twice and summed. A few tokens are only multiplied twice. A gate and an up that are stored
+// differently take a launch each.
 #include "core/arena.h"
 #include "core/layout.h"
 #include "moe/format.h"
-#include "moe/gpu/product.h"
+#include "moe/gpu/choice.h"
+#include "moe/gpu/counting_sort.h"
 #include "moe/gpu/sorting.h"
+#include "moe/gpu/vector.h"
 #include "moe/gpu/weights.h"
 #include "moe/layer_backend.h"
 
 namespace twiddle::moe {
 namespace {
+
+/// Each chunk reads all the weights again, so it should have hundreds of rows for each expert.
+constexpr Index kMostGpuRowBytes = Index{768} << 20;
 
 /// Every `step`-th column from `first` on, `count` in all. They are along the last axis.
 Floats columns_of(Floats view, Index first, Index step, Index count) {
@@ -41,15 +47,7 @@ class GpuLayer final : public detail::LayerBackend {
         arrays_{keep(parts.first, on_host),
                 parts.up ? std::optional(keep(*parts.up, on_host)) : std::nullopt,
                 keep(parts.down, on_host), keep_bias(options_.gate_up_bias, on_host),
-                keep_bias(options_.down_bias, on_host)} {
-    // The checks wait for the device, so they are made now.
-    for (Variant variant : typical_variants()) {
-      for (const bool has_few_rows : {true, false}) {
-        variant.has_few_rows = has_few_rows;
-        if (variant.uses_tensor_cores) tensor_cores_work(device, variant);
-      }
-    }
-  }
+                keep_bias(options_.down_bias, on_host)} {}
 
   void run(const Floats& tokens, const Integers& ids, const Floats& probs, const MutableFloats& out,
            const RunOptions& options) const override {
@@ -74,12 +72,8 @@ class GpuLayer final : public detail::LayerBackend {
       };
       const Steps steps(*this, arrays, {own(0), tokens.format}, out.format, ids.layout.shape()[1],
                         Arena(scratch));
-      launch_sort(Integers(own(1)), steps.offsets, steps.order, steps.picks, options.stream);
-      if (steps.gate) run_product(*steps.gate, staging, options.stream);
-      run_product(steps.up, staging, options.stream);
-      run_product(steps.down, staging, options.stream);
-      launch_combine(steps.down.out, steps.picks, {own(2), probs.format}, {own(3), out.format},
-                     options.stream);
+      steps.run(Integers(own(1)), {own(2), probs.format}, {own(3), out.format}, staging,
+                options.stream);
     }
     staging.finish();
   }
@@ -110,6 +104,7 @@ class GpuLayer final : public detail::LayerBackend {
           offsets(layer.take(arena, {layer.shape_[0] + 1})),
           order(layer.take(arena, {rows})),
           picks(layer.take(arena, {rows})),
+          counts(arena.take<std::byte>(sort_scratch_bytes(rows, layer.shape_[0])).data()),
           up{.tokens = tokens,
              .weights = arrays.first,
              .offsets = Integers(offsets),
@@ -118,16 +113,43 @@ class GpuLayer final : public detail::LayerBackend {
                                may_round && !is_split ? Format::bf16 : Format::f32),
              .activation = layer.options_.activation,
              .glu = layer.options_.glu,
-             .may_round = may_round,
+             .may_round = may_round || (out == Format::f16 && tokens.format == out),
              .choices = k,
              .order = reinterpret_cast<const std::int32_t*>(order.data)},
           down{.tokens = up.out,
                .weights = arrays.down,
                .offsets = Integers(offsets),
                .bias = arrays.down_bias,
-               .out = layer.take(arena, {rows, layer.shape_[2]}),
+               .out = layer.take(arena, {rows, layer.shape_[2]},
+                                 may_round && out == Format::bf16 ? out : Format::f32),
                .may_round = may_round} {
       if (layer.options_.gate != Gate::none) add_gate(arrays, layer.options_.gate, layer.shape_[1]);
+    }
+
+    bool are_vectors() const {
+      const Index tokens = up.tokens.layout.shape()[0];
+      return suits_vectors(up, tokens) && suits_vectors(down, tokens) &&
+             (!gate || suits_vectors(*gate, tokens));
+    }
+
+    void run(const Integers& ids, const Floats& probs, const MutableFloats& out,
+             gpu::Staging& staging, Stream stream) const {
+      if (are_vectors()) {
+        if (gate) launch_vectors(*gate, {ids}, stream);
+        launch_vectors(up, {ids}, stream);
+        if (runs_along_depth(down.weights)) {
+          Product summed = down;
+          summed.out = out;
+          return launch_vectors(summed, {ids, probs}, stream);
+        }
+        launch_vectors(down, {.ids = ids, .picks = picks.data}, stream);
+      } else {
+        launch_sort(ids, offsets, order, picks, counts, stream);
+        if (gate) run_product(*gate, staging, stream);
+        run_product(up, staging, stream);
+        run_product(down, staging, stream);
+      }
+      launch_combine(down.out, picks, probs, out, stream);
     }
 
     void add_gate(const LayerArrays& arrays, Gate place, Index inner) {
@@ -158,6 +180,7 @@ class GpuLayer final : public detail::LayerBackend {
     UntypedView offsets;
     UntypedView order;
     UntypedView picks;
+    std::byte* counts;
     std::optional<Product> gate;  ///< If it is split. Otherwise `up` does both.
     Product up;
     Product down;
@@ -184,21 +207,25 @@ class GpuLayer final : public detail::LayerBackend {
     return {{memory, Layout(shape), bytes_for(format, 1), device_}, format};
   }
 
-  /// For one token of the weights' own type.
+  /// For many tokens of the weights' own type.
   std::array<Variant, 2> typical_variants() const {
+    constexpr Index kTokens = 256;
     const Format format = is_quantized(arrays_.first.format) ? Format::f32 : arrays_.first.format;
-    const Floats token({nullptr, Layout({1, shape_[2]}), bytes_for(format, 1), device_}, format);
-    const Steps steps(*this, arrays_, token, format, 0, Arena(arrays_.first.data));
-    return {choose_variant(steps.up), choose_variant(steps.down)};
+    const Floats token({nullptr, Layout({kTokens, shape_[2]}), bytes_for(format, 1), device_},
+                       format);
+    const Steps steps(*this, arrays_, token, format, 1, Arena(arrays_.first.data));
+    return {candidates(steps.up)[0], candidates(steps.down)[0]};
   }
 
   Chunk chunk_for(const Shape& ids) const {
-    return {shape_, ids, std::min(kMostRowBytes, gpu::runtime_for(device_).limits().binding_bytes)};
+    return {shape_, ids,
+            std::min(kMostGpuRowBytes, gpu::runtime_for(device_).limits().binding_bytes)};
   }
 
   static Index bytes_of(const Chunk& chunk) {
     return Arena::bytes<std::int32_t>(chunk.experts + 1) +
            2 * Arena::bytes<std::int32_t>(chunk.rows) +
+           Arena::bytes<std::byte>(sort_scratch_bytes(chunk.rows, chunk.experts)) +
            Arena::bytes<float>(chunk.rows * chunk.inner) +
            Arena::bytes<float>(chunk.rows * chunk.outer);
   }

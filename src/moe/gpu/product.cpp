@@ -8,16 +8,6 @@
 namespace twiddle::moe {
 namespace {
 
-/// Whether each line along `axis` has no gaps, and starts on 16 bytes.
-bool is_aligned(const Floats& view, int axis) {
-  bool all = view.element_bytes == 2 && reinterpret_cast<std::uintptr_t>(view.data) % 16 == 0;
-  for (int other = 0; other < view.layout.rank(); ++other) {
-    const Index stride = view.layout.strides()[other];
-    all = all && (other == axis ? stride == 1 : view.layout.shape()[other] == 1 || stride % 8 == 0);
-  }
-  return all;
-}
-
 /// What one launch covers.
 struct Part {
   Range rows;
@@ -33,8 +23,7 @@ class Launcher {
         variant_(variant),
         stream_(stream),
         runtime_(gpu::runtime_for(product.out.device)),
-        program_(
-            runtime_.compile_once(to_string(variant), [&] { return make_gemm_kernel(variant); })),
+        program_(program_of(variant, product.out.device)),
         all_{{0, product.out.layout.shape()[0]},
              {0, product.weights.layout.shape()[0]},
              {0, product.tokens.layout.shape()[1]},
@@ -117,7 +106,7 @@ class Launcher {
     const auto& [tokens, weights, up, offsets, bias, out, activation, glu, reads_gate, may_round,
                  choices, order] = product_;
     const Index rows = part.rows.size();
-    const Index slots = std::min(rows, rows / variant_.tiling().rows + part.experts.size() + 1);
+    const Index slots = std::min(rows, rows / variant_.tiling.rows + part.experts.size() + 1);
     const Index groups = slots * ceil_div(part.columns.size(), variant_.out_columns());
     require_in_range("the number of tiles", groups, 1, kMostRows);
 
@@ -144,16 +133,11 @@ class Launcher {
         {"offset_bytes", offsets ? offsets->element_bytes : 0},
         {"has_bias", bias.has_value()},
         {"has_slot_per_row", slots == rows}};
-    const auto add_strides = [&](const UntypedView* view,
-                                 std::initializer_list<const char*> names) {
-      for (int axis = 0; const char* name : names)
-        arguments.add({{name, view != nullptr ? view->layout.strides()[axis++] : 0}});
-    };
-    add_strides(&tokens, {"token_stride", "token_depth_stride"});
-    add_strides(&weights, {"expert_stride", "depth_stride", "column_stride"});
-    add_strides(offsets ? &*offsets : nullptr, {"offset_stride"});
-    add_strides(bias ? &*bias : nullptr, {"bias_expert_stride", "bias_column_stride"});
-    add_strides(&out, {"out_row_stride", "out_column_stride"});
+    add_strides(arguments, &tokens, {"token_stride", "token_depth_stride"});
+    add_strides(arguments, &weights, {"expert_stride", "depth_stride", "column_stride"});
+    add_strides(arguments, offsets ? &*offsets : nullptr, {"offset_stride"});
+    add_strides(arguments, bias ? &*bias : nullptr, {"bias_expert_stride", "bias_column_stride"});
+    add_strides(arguments, &out, {"out_row_stride", "out_column_stride"});
     if (!is_cuda) {
       const Index skipped_bytes =
           carried_ != nullptr ? 2 * part.columns.begin * Index{sizeof(float)} : 0;
@@ -180,38 +164,57 @@ class Launcher {
   Index carried_row_bytes_ = 0;
 };
 
-Variant variant_for(const Product& product, bool uses_tensor_cores) {
-  const Layout& weights = product.weights.layout;
-  const bool along_depth =
-      weights.shape()[2] == 1 || std::abs(weights.strides()[1]) < std::abs(weights.strides()[2]);
-  const bool up_is_aligned = !product.up || is_aligned(*product.up, along_depth ? 1 : 2);
-  Variant variant{
-      .language = product.out.device.kind,
-      .uses_tensor_cores = uses_tensor_cores,
-      .has_few_rows = true,
-      .tokens = product.tokens.format,
-      .weights = product.weights.format,
-      .bias = product.bias ? product.bias->format : Format::f32,
-      .out = product.out.format,
-      .activation = product.activation,
-      .glu = product.glu,
-      .is_gated = product.up.has_value(),
-      .reads_gate = product.reads_gate,
-      .weights_run_along_depth = along_depth,
-      .tokens_are_aligned = is_aligned(product.tokens, 1),
-      .weights_are_aligned = is_aligned(product.weights, along_depth ? 1 : 2) && up_is_aligned};
-  // The host does not know the offsets, so it goes by the mean.
-  variant.has_few_rows =
-      product.out.layout.shape()[0] <= variant.tiling().rows * weights.shape()[0];
-  return variant;
-}
-
 }  // namespace
 
-Variant choose_variant(const Product& product) {
-  const bool types_agree = suit_tensor_cores(product.tokens.format, product.weights.format);
-  return variant_for(product, product.may_round && types_agree &&
-                                  gpu::runtime_for(product.out.device).limits().has_tensor_cores);
+bool is_aligned(const Floats& view, int axis) {
+  bool all = reinterpret_cast<std::uintptr_t>(view.data) % 16 == 0;
+  for (int other = 0; other < view.layout.rank(); ++other) {
+    const Index stride = view.layout.strides()[other];
+    all = all && (other == axis
+                      ? stride == 1
+                      : view.layout.shape()[other] == 1 || stride * view.element_bytes % 16 == 0);
+  }
+  return all;
+}
+
+bool runs_along_depth(const Floats& weights) {
+  const Layout& layout = weights.layout;
+  return layout.shape()[2] == 1 || std::abs(layout.strides()[1]) < std::abs(layout.strides()[2]);
+}
+
+Variant untiled_variant(const Product& product) {
+  const int axis = runs_along_depth(product.weights) ? 1 : 2;
+  return {.language = product.out.device.kind,
+          .tokens = product.tokens.format,
+          .weights = product.weights.format,
+          .bias = product.bias ? product.bias->format : Format::f32,
+          .out = product.out.format,
+          .activation = product.activation,
+          .glu = product.glu,
+          .is_gated = product.up.has_value(),
+          .reads_gate = product.reads_gate,
+          .weights_run_along_depth = axis == 1,
+          .tokens_are_aligned = product.tokens.element_bytes == 2 && is_aligned(product.tokens, 1),
+          .weights_are_aligned =
+              is_aligned(product.weights, axis) && (!product.up || is_aligned(*product.up, axis))};
+}
+
+void add_strides(gpu::Arguments& arguments, const UntypedView* view,
+                 std::initializer_list<const char*> names) {
+  for (int axis = 0; const char* name : names)
+    arguments.add({{name, view != nullptr ? view->layout.strides()[axis++] : 0}});
+}
+
+void add_bias(gpu::Arguments& arguments, const Product& product) {
+  const std::optional<Floats>& bias = product.bias;
+  arguments.add({{"bias", bias ? gpu::memory_of(*bias) : gpu::Binding()},
+                 {"bias_up_stride", product.up && bias ? bias->layout.strides()[2] : 0}});
+  add_strides(arguments, bias ? &*bias : nullptr, {"bias_expert_stride", "bias_column_stride"});
+}
+
+const gpu::Program& program_of(const Variant& variant, Device device) {
+  return gpu::runtime_for(device).compile_once(to_string(variant),
+                                               [&] { return make_gemm_kernel(variant); });
 }
 
 void launch(const Product& product, const Variant& variant, gpu::Staging& staging, Stream stream) {
@@ -221,12 +224,6 @@ void launch(const Product& product, const Variant& variant, gpu::Staging& stagin
   require_in_range("K", product.tokens.layout.shape()[1], 0, gpu::kMostItems);
   require_in_range("the number of rows", product.out.layout.shape()[0], 0, gpu::kMostItems);
   Launcher(product, variant, stream).run(staging);
-}
-
-void run_product(const Product& product, gpu::Staging& staging, Stream stream) {
-  const Variant best = choose_variant(product);
-  const bool is_sound = !best.uses_tensor_cores || tensor_cores_work(product.out.device, best);
-  launch(product, is_sound ? best : variant_for(product, false), staging, stream);
 }
 
 }  // namespace twiddle::moe

@@ -1,4 +1,4 @@
-// Grouped products on a GPU: the choice of a variant, and its launches.
+// Grouped products on a GPU: their operands, and their launches.
 #pragma once
 
 #include "gpu/staging.h"
@@ -25,22 +25,27 @@ struct Product {
   const std::int32_t* order = nullptr;
 };
 
-/// It does not check the tensor cores.
-Variant choose_variant(const Product& product);
+/// Whether each line along `axis` has no gaps, and starts on 16 bytes.
+bool is_aligned(const Floats& view, int axis);
+bool runs_along_depth(const Floats& weights);
+
+/// All of a variant but its tiling.
+Variant untiled_variant(const Product& product);
+
+const gpu::Program& program_of(const Variant& variant, Device device);
+
+/// Adds the strides of a view's first axes, or zeros if there is no view.
+void add_strides(gpu::Arguments& arguments, const UntypedView* view,
+                 std::initializer_list<const char*> names);
+/// Adds "bias" and its three strides.
+void add_bias(gpu::Arguments& arguments, const Product& product);
 
 void launch(const Product& product, const Variant& variant, gpu::Staging& staging, Stream stream);
-
-/// With the best variant that works here.
-void run_product(const Product& product, gpu::Staging& staging, Stream stream);
 
 /// `grouped_gemm` on a GPU, or without offsets `matmul`. The arguments have been checked, but for
 /// offsets that are on the device.
 void multiply_on(Device device, const Floats& tokens, const Weights& weights,
                  const std::optional<Integers>& offsets, const MutableFloats& out,
                  const GemmOptions& gemm, Stream stream);
-
-/// Whether the tensor-core kernel with this variant's weights and tiles agrees with the plain one
-/// on a small product. The first call for each waits for the device, and warns on stderr if not.
-bool tensor_cores_work(Device device, const Variant& variant);
 
 }  // namespace twiddle::moe

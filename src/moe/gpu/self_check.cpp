@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "moe/format.h"
-#include "moe/gpu/product.h"
+#include "moe/gpu/choice.h"
 
 namespace twiddle::moe {
 namespace {
@@ -34,7 +34,7 @@ Array<T> small_integers(const Shape& shape, std::minstd_rand& random, Device dev
 
 template <class T>
 bool agrees(Device device, const Variant& wanted) {
-  const auto [rows, columns, depth] = Case(wanted.tiling());
+  const auto [rows, columns, depth] = Case(wanted.tiling);
   std::minstd_rand
       random;  // NOLINT(bugprone-random-generator-seed): the case is meant to be fixed.
   const Array<T> tokens = small_integers<T>({rows, depth}, random, device);
@@ -47,25 +47,25 @@ bool agrees(Device device, const Variant& wanted) {
                         .bias = std::nullopt,
                         .out = out,
                         .may_round = true};
-  const auto result = [&](bool uses_tensor_cores) {
-    Variant variant = choose_variant(product);
-    variant.uses_tensor_cores = uses_tensor_cores;
-    variant.has_few_rows = uses_tensor_cores && wanted.has_few_rows;
+  const auto result = [&](const Variant& variant) {
     gpu::Staging staging(device, {});
     launch(product, variant, staging, {});
     return to_device(out, Device::cpu());
   };
-  const Array<float> fast = result(true);
-  return std::equal(fast.data(), fast.data() + fast.size(), result(false).data());
+  Variant variant = untiled_variant(product);
+  variant.tiling = wanted.tiling;
+  const Array<float> fast = result(variant);
+  return std::equal(fast.data(), fast.data() + fast.size(),
+                    result(candidates(product, Method::fma)[0]).data());
 }
 
 }  // namespace
 
 bool tensor_cores_work(Device device, const Variant& variant) {
   static std::mutex mutex;
-  static std::map<std::tuple<int, Format, bool, bool>, bool> verdicts;
+  static std::map<std::tuple<int, Format, Tiling, bool>, bool> verdicts;
   const std::scoped_lock lock(mutex);
-  const std::tuple key(device.index, variant.weights, variant.has_few_rows,
+  const std::tuple key(device.index, variant.weights, variant.tiling,
                        variant.weights_run_along_depth);
   if (const auto known = verdicts.find(key); known != verdicts.end()) return known->second;
   const bool works = variant.weights == Format::f16 ? agrees<Float16>(device, variant)

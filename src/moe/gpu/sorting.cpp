@@ -2,8 +2,8 @@
 
 #include "core/check.h"
 #include "core/integer.h"
-#include "gpu/reduce.h"
 #include "gpu/staging.h"
+#include "moe/gpu/counting_sort.h"
 #include "moe/gpu/elements.h"
 
 namespace twiddle::moe {
@@ -14,43 +14,8 @@ using gpu::Space;
 
 constexpr int kThreads = 256;
 
-/// Group e places the choices of expert e, and the last group those that name none. Each thread
-/// goes through its own run of the choices twice: to count, and to place.
-void record_sort() {
-  const WordTable ids("ids", Space::input);
-  const WordTable offsets("offsets", Space::output);
-  const WordTable order("order", Space::output);
-  const WordTable picks("picks", Space::output);
-  const Int choices = gpu::scalar("choices");
-  const Int k = gpu::scalar("k");
-  const Int experts = gpu::scalar("experts");
-  const gpu::Ints partial("partial", Space::shared, kThreads);
-
-  const Int expert = gpu::group_index();
-  const Int share = (choices + (kThreads - 1)) / kThreads;
-  const auto for_own_choices = [&](FunctionRef<void(Int, Int)> body) {
-    const Int first = gpu::thread_index() * share;
-    repeat(first, min(first + share, choices), 1,
-           [&](Int choice) { body(choice, ids.load_below(experts, choice / k, choice % k)); });
-  };
-  const gpu::Variable lower(Int(0));
-  const gpu::Variable row(Int(0));
-  for_own_choices([&](Int /*choice*/, Int id) {
-    lower.set(lower.get() + select(id < expert, Int(1), 0));
-    row.set(row.get() + select(equal(id, expert), Int(1), 0));
-  });
-  const Int earlier = gpu::sum_before(row.get(), partial, kThreads);
-  const Int offset = gpu::reduce(lower.get(), std::plus(), partial, kThreads);
-  when(equal(gpu::thread_index(), 0), [&] { offsets.store(expert, 0, offset); });
-  row.set(offset + earlier);
-  for_own_choices([&](Int choice, Int id) {
-    when(equal(id, expert), [&] {
-      order.store(row.get(), 0, choice);
-      picks.store(choice, 0, select(expert < experts, row.get(), -1));
-      row.set(row.get() + 1);
-    });
-  });
-}
+/// The columns of a token that one thread sums, so that their loads are in flight together.
+constexpr int kSummedColumns = 8;
 
 /// Calls `body(row, column)` with a thread for each element of a matrix.
 void for_elements(FunctionRef<void(Int, Int)> body) {
@@ -92,10 +57,6 @@ UntypedView temporary_picks(gpu::Staging& staging, Index count, Device device) {
 
 }  // namespace
 
-gpu::Kernel make_sort_kernel() {
-  return gpu::record("sort_by_expert", kThreads, [] { record_sort(); });
-}
-
 gpu::Kernel make_gather_kernel(Index element_bytes) {
   return gpu::record("gather_rows", kThreads, [&] {
     element_bytes == 2 ? record_gather<gpu::Shorts>() : record_gather<gpu::Ints>();
@@ -121,30 +82,25 @@ gpu::Kernel make_combine_kernel(Format row_format, Format prob_format, Format ou
     const FloatTable out("result", Space::output, out_format);
     const Int row_count = gpu::scalar("row_count");
     const Int k = gpu::scalar("k");
-    for_elements([&](Int token, Int column) {
-      const gpu::Variable sum(gpu::Float(0));
+    const Int columns = gpu::scalar("columns");
+    const Int step = (columns + (kSummedColumns - 1)) / kSummedColumns;
+    for_elements([&](Int token, Int first) {
+      std::vector<gpu::Variable<gpu::Type::real>> sums;
+      while (sums.size() < kSummedColumns) sums.emplace_back(gpu::Float(0));
       repeat(0, k, 1, [&](Int j) {
         const Int row = picks.load_below(row_count, token * k + j);
-        when(row < row_count,
-             [&] { sum.set(mul_add(probs.load(token, j), rows.load(row, column), sum.get())); });
+        const gpu::Float prob = probs.load(token, j);
+        for (int i = 0; i < kSummedColumns; ++i) {
+          const gpu::Float value =
+              rows.load(min(row, row_count - 1), min(first + i * step, columns - 1));
+          sums[i].set(select(row < row_count, mul_add(prob, value, sums[i].get()), sums[i].get()));
+        }
       });
-      out.store(token, column, sum.get());
+      for (int i = 0; i < kSummedColumns; ++i)
+        when(first + i * step < columns,
+             [&] { out.store(token, first + i * step, sums[i].get()); });
     });
   });
-}
-
-void launch_sort(const Integers& ids, const UntypedView& offsets, const UntypedView& order,
-                 const UntypedView& picks, Stream stream) {
-  const Index rounds = gpu::runtime_for(ids.device).limits().loop_rounds;
-  require_in_range("the size of ids", ids.layout.size(), 0, rounds / 4 * kThreads);
-  const Index groups = offsets.layout.size();
-  launch(
-      "sort", [] { return make_sort_kernel(); }, groups,
-      {{"ids", ids}, {"offsets", offsets}, {"order", order}, {"picks", picks}},
-      {{"choices", ids.layout.size()},
-       {"k", std::max<Index>(ids.layout.shape()[1], 1)},
-       {"experts", groups - 1}},
-      stream);
 }
 
 void launch_combine(const Floats& rows, const UntypedView& picks, const Floats& probs,
@@ -152,16 +108,19 @@ void launch_combine(const Floats& rows, const UntypedView& picks, const Floats& 
   require_in_range("the size of out", out.layout.size(), 0, gpu::kMostItems);
   require_in_range("k", probs.layout.shape()[1], 0,
                    gpu::runtime_for(out.device).limits().loop_rounds / 2);
+  const Index width = ceil_div(out.layout.shape()[1], kSummedColumns);
+  const Index count = out.layout.shape()[0] * width;
   launch(
       fmt::format("combine {} {} {}", to_string(rows.format), to_string(probs.format),
                   to_string(out.format)),
       [&] { return make_combine_kernel(rows.format, probs.format, out.format); },
-      ceil_div(out.layout.size(), kThreads),
+      ceil_div(count, kThreads),
       {{"rows", rows}, {"picks", picks}, {"probs", probs}, {"result", out}},
       {{"row_count", rows.layout.shape()[0]},
        {"k", probs.layout.shape()[1]},
-       {"count", out.layout.size()},
-       {"width", out.layout.shape()[1]}},
+       {"count", count},
+       {"width", width},
+       {"columns", out.layout.shape()[1]}},
       stream);
 }
 
@@ -173,7 +132,9 @@ void permute_on(Device device, const Floats& tokens, const Integers& ids, const 
   const UntypedView own_tokens = staging.input(tokens);
   const UntypedView own_rows = staging.output(rows);
   launch_sort(Integers(own_ids), staging.output(offsets), own_order,
-              temporary_picks(staging, ids.layout.size(), device), stream);
+              temporary_picks(staging, ids.layout.size(), device),
+              staging.temporary(sort_scratch_bytes(ids.layout.size(), offsets.layout.size() - 1)),
+              stream);
 
   const Index width = rows.layout.shape()[1];
   Index first = 0;

@@ -6,14 +6,9 @@
 
 namespace twiddle::moe {
 
-gpu::Kernel make_sort_kernel();
 gpu::Kernel make_gather_kernel(Index element_bytes);
 gpu::Kernel make_invert_kernel();
 gpu::Kernel make_combine_kernel(Format row_format, Format prob_format, Format out_format);
-
-/// A stable sort of `ids` [T, k] by expert. `picks` gets each choice's row, or -1 if it names none.
-void launch_sort(const Integers& ids, const UntypedView& offsets, const UntypedView& order,
-                 const UntypedView& picks, Stream stream);
 
 /// Sums each token's rows with their weights, in order. A pick that is no row adds nothing.
 void launch_combine(const Floats& rows, const UntypedView& picks, const Floats& probs,

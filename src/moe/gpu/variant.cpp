@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "gpu/arguments.h"
 #include "gpu/printer.h"
@@ -14,6 +15,12 @@ namespace {
 
 using gpu::Type;
 
+constexpr std::string_view kNumbers =
+#include "moe/gpu/cuda/numbers.cu.inc"
+    ;
+constexpr std::string_view kVector =
+#include "moe/gpu/cuda/vector.cu.inc"
+    ;
 constexpr std::string_view kTile =
 #include "moe/gpu/cuda/tile.cu.inc"
     ;
@@ -68,10 +75,10 @@ std::string cuda_source(const Variant& variant) {
   type("Weight", variant.weights);
   type("Bias", variant.bias);
   type("Out", variant.out);
-  constant("kThreads", kGemmThreads);
-  constant("kTileRows", variant.tiling().rows);
-  constant("kTileColumns", variant.tiling().columns);
-  constant("kTileDepth", variant.tiling().depth);
+  constant("kThreads", variant.tiling.threads());
+  constant("kTileRows", variant.tiling.rows);
+  constant("kTileColumns", variant.tiling.columns);
+  constant("kTileDepth", variant.tiling.depth);
   constant("kActivation", static_cast<int>(variant.activation));
   constant("kIsGated", variant.is_gated);
   constant("kReadsGate", variant.reads_gate);
@@ -81,13 +88,12 @@ std::string cuda_source(const Variant& variant) {
   constant("kBeta", literal(variant.glu.beta));
   constant("kClampsActivation", variant.glu.clamps_activation);
   constant("kWeightsRunAlongDepth", variant.weights_run_along_depth);
-  if (variant.uses_tensor_cores) {
-    constant("kStages", variant.tiling().stages);
+  if (variant.tiling.uses_tensor_cores()) {
+    constant("kStages", variant.tiling.stages);
+    constant("kSharedBytes", variant.tiling.shared_bytes());
     constant("kWeightsAreBFloat16", variant.weights == Format::bf16);
-    constant("kTokensAreAligned", variant.tokens_are_aligned);
-    constant("kWeightsAreAligned", variant.weights_are_aligned);
   }
-  std::string loads(variant.uses_tensor_cores ? kPtx : "");
+  std::string loads;
   if (is_quantized(variant.weights)) {
     const Decoder decoder(variant.weights);
     constant("kBlockTerms", info_of(variant.weights).blocks.terms);
@@ -99,8 +105,24 @@ std::string cuda_source(const Variant& variant) {
         "unsigned word, unsigned byte) {{\n  return {};\n}}\n",
         kBlocks, decoder.weight);
   }
-  return fmt::format("{}\n{}{}{}{}{}", source, gpu::cuda_half_functions(), kTile, loads,
-                     variant.uses_tensor_cores ? kTensor : kPlain, kEntry);
+  const auto ending_in = [&](std::initializer_list<std::string_view> files) {
+    return fmt::format("{}\n{}{}{}{}", source, gpu::cuda_half_functions(), kNumbers, loads,
+                       fmt::join(files, ""));
+  };
+  switch (variant.tiling.method) {
+    case Method::fma: return ending_in({kTile, kPlain, kEntry});
+    case Method::mma:
+      constant("kTokensAreAligned", variant.tokens_are_aligned);
+      constant("kWeightsAreAligned", variant.weights_are_aligned);
+      return ending_in({kTile, kPtx, kTensor, kEntry});
+    case Method::vector:
+      type("Prob", variant.probs.value_or(Format::f32));
+      constant("kIsInterleaved", variant.is_interleaved);
+      constant("kSumsChoices", variant.probs.has_value());
+      constant("kResidentBlocks", is_quantized(variant.weights) ? 2 : 3);
+      return ending_in({kVector});
+  }
+  return {};
 }
 
 std::string wgsl_source(const Variant& variant) {
@@ -112,10 +134,10 @@ std::string wgsl_source(const Variant& variant) {
   constant("WEIGHTS", static_cast<int>(variant.weights));
   constant("BIAS", static_cast<int>(variant.bias));
   constant("OUT", static_cast<int>(variant.out));
-  constant("THREADS", kGemmThreads);
-  constant("TILE_ROWS", variant.tiling().rows);
-  constant("TILE_COLUMNS", variant.tiling().columns);
-  constant("TILE_DEPTH", variant.tiling().depth);
+  constant("THREADS", variant.tiling.threads());
+  constant("TILE_ROWS", variant.tiling.rows);
+  constant("TILE_COLUMNS", variant.tiling.columns);
+  constant("TILE_DEPTH", variant.tiling.depth);
   constant("ACTIVATION", static_cast<int>(variant.activation));
   constant("IS_GATED", variant.is_gated);
   constant("READS_GATE", variant.reads_gate);
@@ -141,57 +163,74 @@ std::string wgsl_source(const Variant& variant) {
 
 }  // namespace
 
-Tiling Variant::tiling() const {
-  // Tensor cores' stages fill the 48 KiB that needs no opting in, and WGSL's fit the least 16 KiB.
-  // Operands that go through registers leave room there for half the sums.
-  const int tall = tokens_are_aligned && weights_are_aligned ? 128 : 64;
-  if (uses_tensor_cores) return has_few_rows ? Tiling{16, 64, 64, 4} : Tiling{tall, 128, 32, 3};
-  if (language == DeviceKind::cuda) return has_few_rows ? Tiling{8, 64, 64} : Tiling{64, 64, 32};
-  return has_few_rows ? Tiling{8, 64, 32} : Tiling{64, 64, 16};
-}
-
 std::string to_string(const Variant& variant) {
-  const Tiling tiling = variant.tiling();
+  const Tiling tiling = variant.tiling;
   const auto staged = [&](bool is_aligned) {
-    return variant.uses_tensor_cores && !is_aligned ? "unaligned " : "";
+    return tiling.method == Method::mma && !is_aligned ? "unaligned " : "";
   };
   std::string gate = variant.is_gated ? ", gated" : variant.reads_gate ? ", after the gate" : "";
   if (const Glu& glu = variant.glu; glu != Glu()) {
     gate += fmt::format(" with alpha {}, beta {} and limit {} {} the activation", glu.alpha,
                         glu.beta, glu.limit, glu.clamps_activation ? "after" : "before");
   }
+  if (variant.is_interleaved) gate += ", interleaved";
+  if (variant.probs) gate += fmt::format(", summed with {} weights", to_string(*variant.probs));
+  constexpr std::array kMethods = {"FMAs", "tensor cores", "FMAs"};
   return fmt::format(
       "{}{} by {}{} {} into {} on {}, in tiles of {} x {} x {} (bias {}, activation {}{})",
       staged(variant.tokens_are_aligned), to_string(variant.tokens),
       staged(variant.weights_are_aligned), to_string(variant.weights),
       variant.weights_run_along_depth ? "[N, K]" : "[K, N]", to_string(variant.out),
-      variant.uses_tensor_cores ? "tensor cores" : "FMAs", tiling.rows, tiling.columns,
+      kMethods.at(static_cast<std::size_t>(tiling.method)), tiling.rows, tiling.columns,
       tiling.depth, to_string(variant.bias), to_string(variant.activation), gate);
 }
 
 gpu::Kernel make_gemm_kernel(const Variant& variant) {
   const bool is_cuda = variant.language == DeviceKind::cuda;
+  const Method method = variant.tiling.method;
   gpu::Kernel kernel;
-  kernel.name = "grouped_gemm";
-  kernel.group_threads = kGemmThreads;
+  kernel.name = method == Method::vector ? "vector_product" : "grouped_gemm";
+  kernel.group_threads = variant.tiling.threads();
   kernel.handwritten = is_cuda ? cuda_source(variant) : wgsl_source(variant);
-  // In the order of entry.cu's parameters, and of gemm.wgsl's bindings and `Launch`.
-  const auto add_array = [&](const char* name, Format format) {
-    kernel.arrays.push_back(
-        {name, gpu::Space::output,
-         format == Format::f16 || format == Format::bf16 ? Type::u16 : Type::real, 0,
-         /*is_used=*/true});
+  kernel.arrays = {{"stages", gpu::Space::shared, Type::i32, variant.tiling.shared_bytes() / 4,
+                    /*is_used=*/true}};
+  // In the order of the kernel's parameters, or of gemm.wgsl's bindings and `Launch`.
+  const auto add_arrays = [&](std::initializer_list<std::pair<const char*, Format>> arrays) {
+    for (const auto& [name, format] : arrays) {
+      kernel.arrays.push_back(
+          {name, gpu::Space::output,
+           format == Format::f16 || format == Format::bf16 ? Type::u16 : Type::real, 0,
+           /*is_used=*/true});
+    }
   };
   const auto add_scalars = [&](Type type, std::initializer_list<const char*> names) {
     for (const char* name : names) kernel.scalars.push_back({name, type});
   };
-  add_array("tokens", variant.tokens);
-  add_array("order", Format::f32);
-  add_array("weights", variant.weights);
-  add_array("offsets", Format::f32);
-  add_array("bias", variant.bias);
-  add_array("out", variant.out);
-  add_array("up", variant.weights);
+  constexpr Format kWords = Format::f32;
+  if (method == Method::vector) {
+    add_arrays({{"tokens", variant.tokens},
+                {"ids", kWords},
+                {"probs", kWords},
+                {"weights", variant.weights},
+                {"up", variant.weights},
+                {"bias", variant.bias},
+                {"out", variant.out},
+                {"picks", kWords}});
+    add_scalars(Type::i64,
+                {"token_stride", "id_token_stride", "id_stride", "prob_token_stride", "prob_stride",
+                 "expert_stride", "depth_stride", "column_stride", "bias_expert_stride",
+                 "bias_column_stride", "bias_up_stride", "out_row_stride", "out_column_stride"});
+    add_scalars(Type::i32, {"experts", "depth", "columns", "choices", "rows_per_token", "id_bytes",
+                            "has_bias", "has_picks"});
+    return kernel;
+  }
+  add_arrays({{"tokens", variant.tokens},
+              {"order", kWords},
+              {"weights", variant.weights},
+              {"offsets", kWords},
+              {"bias", variant.bias},
+              {"out", variant.out},
+              {"up", variant.weights}});
   add_scalars(is_cuda ? Type::i64 : Type::i32,
               {"token_stride", "token_depth_stride", "expert_stride", "depth_stride",
                "column_stride", "offset_stride", "bias_expert_stride", "bias_column_stride",
@@ -199,7 +238,7 @@ gpu::Kernel make_gemm_kernel(const Variant& variant) {
   add_scalars(Type::i32, {"rows", "experts", "depth", "columns", "choices", "offset_bytes",
                           "has_bias", "has_slot_per_row"});
   if (is_cuda) return kernel;
-  add_array("carried", Format::f32);
+  add_arrays({{"carried", Format::f32}});
   add_scalars(Type::i32, {"rows_before", "terms_before", "has_last_expert", "continues",
                           "is_unfinished", "carried_row_stride"});
   return kernel;

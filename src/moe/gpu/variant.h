@@ -3,26 +3,14 @@
 
 #include <string>
 
-#include "gpu/kernel.h"
+#include "moe/gpu/tiling.h"
 #include "twiddle/moe.h"
 
 namespace twiddle::moe {
 
-/// Every size of one kernel.
-struct Tiling {
-  int rows;
-  int columns;
-  int depth;
-  int stages = 1;
-};
-
-inline constexpr int kGemmThreads = 128;
-
 struct Variant {
   DeviceKind language = DeviceKind::cuda;
-  bool uses_tensor_cores = false;
-  /// Low tiles, for experts with so few rows that reading their weights is all the work.
-  bool has_few_rows = false;
+  Tiling tiling = {};
   Format tokens = Format::f32;
   Format weights = Format::f32;
   Format bias = Format::f32;
@@ -35,15 +23,18 @@ struct Variant {
   /// For tensor cores: whether every line starts on 16 bytes and has no gaps.
   bool tokens_are_aligned = false;
   bool weights_are_aligned = false;
+  /// For a vector product whose gate and up take turns along each row of weights.
+  bool is_interleaved = false;
+  /// For a vector product that sums each token's rows.
+  std::optional<Format> probs = std::nullopt;
 
-  Tiling tiling() const;
-  int out_columns() const { return tiling().columns / (is_gated ? 2 : 1); }
+  int out_columns() const { return tiling.columns / (is_gated ? 2 : 1); }
 };
 
 /// One line that tells it from every other.
 std::string to_string(const Variant& variant);
 
-/// Its parameters are in cuda/entry.cu and webgpu/gemm.wgsl.
+/// Its parameters are in its method's file, or in cuda/entry.cu.
 gpu::Kernel make_gemm_kernel(const Variant& variant);
 
 }  // namespace twiddle::moe

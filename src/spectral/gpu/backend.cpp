@@ -1,5 +1,5 @@
 // The bracket on a GPU: cuts a call into chunks of z planes, which each take phi's gradients and
-// then three passes over every item of g.
+// then the items of g.
 #include "spectral/backend.h"
 
 #include "core/arena.h"
@@ -33,14 +33,19 @@ class GpuBackend final : public Backend {
         device_(device),
         limits_(runtime.limits()),
         schedule_(make_gpu_schedule(problem, limits_)),
-        passes_(grid_, schedule_, device),
+        passes_(make_passes(grid_, schedule_, device)),
         field_(runtime.compile(make_field_kernel(problem.is_double))),
         largest_(runtime.compile(make_largest_kernel(grid_.y.real, problem.is_double))) {}
 
   void bracket(const Operands& operands, const RunOptions& options) const override {
     if (operands.g.layout.size() == 0) return;
     gpu::Staging staging(device_, options);
-    Call call(*this, staging, operands.phi ? items_of(operands.phi->layout) : 1, options.stream);
+    const Index field_count = operands.phi ? items_of(operands.phi->layout) : 1;
+    Call call(*this, staging, field_count, options.stream);
+    // Planes in shared memory need scratch only for their fields.
+    const Index most_items = schedule_.resident && field_count <= schedule_.chunk_items
+                                 ? gpu::kMostItems / schedule_.chunk_planes
+                                 : schedule_.chunk_items;
     const std::optional<UntypedView> phi =
         operands.phi ? std::optional(staging.input(*operands.phi)) : std::nullopt;
     const UntypedView g = staging.input(operands.g);
@@ -59,11 +64,13 @@ class GpuBackend final : public Backend {
                             g.element_bytes, device_);
       if (!phi) launch_field(field_, grid_, own_g, field, options.stream);
       const UntypedView fields = broadcast(field, own_g.layout.shape());
-      for_each_box({fields, own_g, planes_of(out, planes)}, [&](const gpu::Box& box) {
+      std::optional<Items> differentiated;
+      for_each_box({fields, own_g, planes_of(out, planes)}, most_items, [&](const gpu::Box& box) {
         const Items of_phi(box, 0, fields.layout);
-        passes_.differentiate(call.context, of_phi.distinct(), factor);
-        passes_.bracket(call.context, of_phi.numbered(), {box, 1, g.layout}, {box, 2, out.layout},
-                        accumulates);
+        if (differentiated != of_phi.distinct())
+          passes_->differentiate(call.context, differentiated.emplace(of_phi.distinct()), factor);
+        passes_->bracket(call.context, of_phi.numbered(), {box, 1, g.layout}, {box, 2, out.layout},
+                         accumulates);
       });
     });
     staging.finish();
@@ -84,9 +91,11 @@ class GpuBackend final : public Backend {
     Call call(*this, staging, items_of(given.layout), options.stream);
     const UntypedView phi = staging.input(given);
     for_each_chunk(call, [&](Range planes) {
-      for_each_box({planes_of(phi, planes)}, [&](const gpu::Box& box) {
-        passes_.differentiate(call.context, {box, 0, phi.layout}, 1 / grid_.points());
-        const Shape shape{box.items(), 2, grid_.y.points * complex_columns(grid_) * planes.size()};
+      for_each_box({planes_of(phi, planes)}, schedule_.chunk_items, [&](const gpu::Box& box) {
+        passes_->differentiate(call.context, {box, 0, phi.layout}, 1 / grid_.points());
+        const Index together = schedule_.resident ? schedule_.resident->planes : planes.size();
+        const Shape shape{box.items() * ceil_div(planes.size(), together), 2,
+                          grid_.y.points * complex_columns(grid_) * together};
         const auto [x, y] = find_largest(
             largest_, {call.field_gradients, Layout(shape), phi.element_bytes, device_}, call.peaks,
             options.stream);
@@ -101,19 +110,21 @@ class GpuBackend final : public Backend {
   }
 
   std::string schedule() const override {
-    return fmt::format("{}; {} z planes at a time", passes_.describe(), schedule_.chunk_planes);
+    return fmt::format("{}; {} z planes at a time", passes_->describe(), schedule_.chunk_planes);
   }
 
  private:
   /// The bytes of each scratch array, for a phi of so many fields.
   struct Sizes {
-    Sizes(const GpuBackend& backend, Index fields) : lines(backend.passes_.line_scratch_bytes()) {
+    Sizes(const GpuBackend& backend, Index fields) : lines(backend.passes_->line_scratch_bytes()) {
       const GpuSchedule& schedule = backend.schedule_;
       const Index planes = schedule.chunk_planes;
-      half_way = schedule.chunk_items * planes * schedule.half_way_bytes;
-      field_gradients = std::min(fields, schedule.chunk_items) * planes * schedule.gradient_bytes;
-      gradients =
-          schedule.fused_columns ? 0 : schedule.chunk_items * planes * schedule.gradient_bytes;
+      half_way = schedule.resident ? 0 : schedule.chunk_items * planes * schedule.half_way_bytes;
+      field_gradients = std::min(fields, schedule.chunk_items) * schedule.stored_planes(planes) *
+                        schedule.gradient_bytes;
+      gradients = schedule.resident || schedule.fused_columns
+                      ? 0
+                      : schedule.chunk_items * planes * schedule.gradient_bytes;
       field = planes * backend.grid_.y.modes * backend.grid_.x.points * 2 *
               gpu::real_bytes(backend.problem_.is_double);
     }
@@ -163,11 +174,10 @@ class GpuBackend final : public Backend {
     }
   }
 
-  /// There is one box unless the state is very large, or its leading axes are many and scattered.
-  void for_each_box(std::initializer_list<UntypedView> arrays,
+  void for_each_box(std::initializer_list<UntypedView> arrays, Index most_items,
                     FunctionRef<void(const gpu::Box&)> body) const {
     gpu::Box(arrays, gpu::axes_from(arrays.begin()->layout.rank() - 3))
-        .for_each_launch(ItemWalk::rank(), limits_, schedule_.chunk_items, body);
+        .for_each_launch(ItemWalk::rank(), limits_, most_items, body);
   }
 
   Problem problem_;
@@ -175,7 +185,7 @@ class GpuBackend final : public Backend {
   Device device_;
   gpu::Limits limits_;
   GpuSchedule schedule_;
-  Passes passes_;
+  std::unique_ptr<const Passes> passes_;
   const gpu::Program& field_;
   const gpu::Program& largest_;
 };

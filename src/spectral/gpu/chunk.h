@@ -1,4 +1,4 @@
-// What every kernel of the bracket knows of its chunk, and the two scratch arrays.
+// What every kernel of the bracket knows of its planes, and the two scratch arrays.
 //
 // After the pass along x, each item has two parts: its derivatives along x and along y. They are
 // [item][part][kept row][x][plane], and in real space [item][part][y][complex column][plane].
@@ -14,56 +14,50 @@ namespace twiddle::spectral {
 using ItemWalk = gpu::Walk<3, 1>;
 
 /// `Kept`, in a kernel.
-struct KeptModes {
-  explicit KeptModes(const std::string& axis)
-      : low(gpu::scalar(axis + "_low")),
-        dropped(gpu::scalar(axis + "_dropped")),
-        count(gpu::scalar(axis + "_kept")) {}
+struct KeptModes : Kept {
+  using Kept::Kept;
 
-  gpu::Bool has(gpu::Int mode) const { return either(mode < low, low + dropped - 1 < mode); }
+  /// None if every mode is kept.
+  std::optional<gpu::Bool> has(gpu::Int mode) const {
+    if (dropped == 0) return std::nullopt;
+    return either(mode < low, low + dropped - 1 < mode);
+  }
+  fft::Point zero_if_dropped(gpu::Int mode, const fft::Point& value) const {
+    const std::optional<gpu::Bool> is_kept = has(mode);
+    return is_kept ? fft::zero_unless(*is_kept, value) : value;
+  }
   /// Between a mode and its place among the kept ones. A dropped mode gets some other's place.
   gpu::Int place_of(gpu::Int mode) const {
-    return select(mode < low, mode, max(mode - dropped, 0));
+    return dropped == 0 ? mode : select(mode < low, mode, max(mode - dropped, 0));
   }
   gpu::Int mode_at(gpu::Int place) const { return select(place < low, place, place + dropped); }
-
-  gpu::Int low;
-  gpu::Int dropped;
-  gpu::Int count;
 };
 
 struct Chunk {
-  /// Passes what making one declares.
-  static gpu::Arguments describe(const BracketGrid& grid, Index planes,
-                                 const gpu::Binding& half_way) {
-    const Kept y(grid.y);
-    const Kept x(grid.x);
-    const Index columns = complex_columns(grid);
-    return {{"half_way", half_way},   {"y_low", y.low},
-            {"y_dropped", y.dropped}, {"y_kept", y.count},
-            {"x_low", x.low},         {"x_dropped", x.dropped},
-            {"x_kept", x.count},      {"ny", grid.y.points},
-            {"columns", columns},     {"pitch", grid.y.real ? 2 * columns : columns},
-            {"planes", planes}};
+  /// In global memory, for the kernels of lines.
+  static Chunk declare(const BracketGrid& grid) {
+    return {grid, gpu::output("half_way"), gpu::scalar("planes"), half_way_columns(grid)};
   }
 
   /// These two count reals.
   gpu::Int half_way_at(gpu::Int item, gpu::Int part, gpu::Int row, gpu::Int x,
                        gpu::Int plane) const {
-    return 2 * ((((2 * item + part) * rows.count + row) * pitch + x) * planes + plane);
+    const gpu::Int slot = odd_start == 0 ? x : x / 2 + x % 2 * odd_start;
+    return 2 * ((((2 * item + part) * rows.count + row) * pitch + slot) * planes + plane);
   }
   gpu::Int gradient_at(gpu::Int item, gpu::Int part, gpu::Int y, gpu::Int column,
                        gpu::Int plane) const {
-    return 2 * ((((2 * item + part) * ny + y) * columns + column) * planes + plane);
+    return 2 * ((((2 * item + part) * grid.y.points + y) * columns + column) * planes + plane);
   }
 
-  gpu::Floats half_way = gpu::output("half_way");
-  KeptModes rows{"y"};
-  KeptModes x_modes{"x"};
-  gpu::Int ny = gpu::scalar("ny");
-  gpu::Int columns = gpu::scalar("columns");
-  gpu::Int pitch = gpu::scalar("pitch");
-  gpu::Int planes = gpu::scalar("planes");
+  BracketGrid grid;
+  gpu::Floats half_way;
+  gpu::Int planes;
+  Index pitch;
+  Index odd_start = 0;  ///< As in `ResidentPlanes`.
+  KeptModes rows{grid.y};
+  KeptModes x_modes{grid.x};
+  Index columns = complex_columns(grid);
 };
 
 }  // namespace twiddle::spectral

@@ -1,6 +1,6 @@
-// The passes along y. Two neighbouring columns of a real field are one complex column's parts.
+#include "spectral/gpu/columns.h"
+
 #include "core/integer.h"
-#include "fft/gpu/chirp.h"
 #include "spectral/gpu/kernels.h"
 
 namespace twiddle::spectral {
@@ -9,126 +9,118 @@ namespace {
 using fft::Point;
 using gpu::Int;
 
-class ColumnCallbacks : public fft::Callbacks {
+Column column_of(const Chunk& chunk, Int line) {
+  const Int column = line / chunk.planes;
+  return {column / chunk.columns, column % chunk.columns, line % chunk.planes};
+}
+
+Point load_gradient(const Chunk& chunk, const gpu::Floats& gradients, Int item, int part,
+                    const Column& column, Int y) {
+  return fft::load_point(gradients, chunk.gradient_at(item, part, y, column.column, column.plane));
+}
+
+Point times(const Chunk& chunk, const Point& phi, const Point& g) {
+  return chunk.grid.y.real ? Point{phi.re * g.re, phi.im * g.im} : phi * g;
+}
+
+void store_product(const Chunk& chunk, const Column& column, Int y, const Point& bin) {
+  const bool is_real = chunk.grid.y.real;
+  const Int stored = is_real ? min(y, chunk.grid.y.points - y) : y;
+  const Int x = is_real ? 2 * column.column + select(stored < y, Int(1), 0) : column.column;
+  fft::guarded(chunk.rows.has(stored), [&] {
+    fft::store_point(
+        chunk.half_way,
+        chunk.half_way_at(column.item, 0, chunk.rows.place_of(stored), x, column.plane), bin);
+  });
+}
+
+/// Its lines' items are each part of each item.
+class ColumnsBack final : public fft::Callbacks {
  public:
-  explicit ColumnCallbacks(const GridAxis& y) : ny(y.points), is_real(y.real) {}
-
-  /// The third is the item, or twice the item and then the part.
-  struct Line {
-    Int plane;
-    Int column;
-    Int outer;
-  };
-  Line locate(Int line) const {
-    const Int column = line / chunk.planes;
-    return {line % chunk.planes, column % chunk.columns, column / chunk.columns};
-  }
-
-  /// Mode y of a column, ready for a forward transform to take it back.
-  Point load_mode(const Line& line, Int item, Int part, Int y) const {
-    const auto load = [&](Int mode, Int x) {
-      const Int at = chunk.half_way_at(item, part, chunk.rows.place_of(mode), x, line.plane);
-      return fft::zero_unless(chunk.rows.has(mode), fft::load_point(chunk.half_way, at));
-    };
-    if (!is_real) return swapped(load(y, line.column));
-    const Int stored = min(y, ny - y);
-    const auto mirrored = [&](const Point& mode) {
-      const gpu::Float im = select(y < ny - y, mode.im, -mode.im);
-      return Point{mode.re, select(either(equal(y, 0), equal(2 * y, ny)), gpu::Float(0), im)};
-    };
-    const Int second = 2 * line.column + 1;
-    const Point a = mirrored(load(stored, second - 1));
-    const Point b = mirrored(fft::zero_unless(second < nx, load(stored, min(second, nx - 1))));
-    return {a.im + b.re, a.re - b.im};
-  }
-
- protected:
-  Index ny;
-  bool is_real;
-
-  Chunk chunk;
-  gpu::Floats gradients = gpu::output("gradients");
-  Int nx = gpu::scalar("nx");
-};
-
-class ColumnsBack final : public ColumnCallbacks {
- public:
-  using ColumnCallbacks::ColumnCallbacks;
+  explicit ColumnsBack(const BracketGrid& grid) : chunk_(Chunk::declare(grid)) {}
 
   Point load(Int line, Int y) const override {
-    const Line own = locate(line);
-    return load_mode(own, own.outer / 2, own.outer % 2, y);
+    const auto [part, column, plane] = column_of(chunk_, line);
+    return load_mode(chunk_, {0, column, plane}, part, y);
   }
 
   void store(Int line, Int y, const Point& value) const override {
-    const auto [plane, column, outer] = locate(line);
-    fft::store_point(gradients, chunk.gradient_at(0, outer, y, column, plane), swapped(value));
-  }
-};
-
-class ColumnsForward final : public ColumnCallbacks {
- public:
-  using ColumnCallbacks::ColumnCallbacks;
-
-  /// One of g's derivatives times phi's other one.
-  Point term(const Line& line, int part, Int y, const Point& g) const {
-    const Int field = fields_.offset(0, line.outer);
-    const Point phi = fft::load_point(
-        field_gradients_, chunk.gradient_at(field, 1 - part, y, line.column, line.plane));
-    return is_real ? Point{phi.re * g.re, phi.im * g.im} : phi * g;
-  }
-
-  Point load(Int line, Int y) const override {
-    const Line own = locate(line);
-    const auto term_of = [&](int part) {
-      return term(
-          own, part, y,
-          fft::load_point(gradients, chunk.gradient_at(own.outer, part, y, own.column, own.plane)));
-    };
-    const Point along_x = term_of(0);
-    return term_of(1) - along_x;
-  }
-
-  void store(Int line, Int y, const Point& bin) const override {
-    const Line own = locate(line);
-    const Int stored = is_real ? min(y, ny - y) : y;
-    const Int x = is_real ? 2 * own.column + select(stored < y, Int(1), 0) : own.column;
-    when(chunk.rows.has(stored), [&] {
-      fft::store_point(chunk.half_way,
-                       chunk.half_way_at(own.outer, 0, chunk.rows.place_of(stored), x, own.plane),
-                       bin);
-    });
+    const auto [part, column, plane] = column_of(chunk_, line);
+    fft::store_point(gradients_, chunk_.gradient_at(0, part, y, column, plane), swapped(value));
   }
 
  private:
+  Chunk chunk_;
+  gpu::Floats gradients_ = gpu::output("gradients");
+};
+
+class ColumnsForward final : public fft::Callbacks {
+ public:
+  explicit ColumnsForward(const BracketGrid& grid) : chunk_(Chunk::declare(grid)) {}
+
+  Point load(Int line, Int y) const override {
+    const Column own = column_of(chunk_, line);
+    const auto term = [&](int part) {
+      const Point g = load_gradient(chunk_, gradients_, own.item, part, own, y);
+      return times(
+          chunk_,
+          load_gradient(chunk_, field_gradients_, fields_.offset(0, own.item), 1 - part, own, y),
+          g);
+    };
+    const Point along_x = term(0);
+    return term(1) - along_x;
+  }
+
+  void store(Int line, Int y, const Point& bin) const override {
+    store_product(chunk_, column_of(chunk_, line), y, bin);
+  }
+
+ private:
+  Chunk chunk_;
+  gpu::Floats gradients_ = gpu::input("gradients");
   gpu::Floats field_gradients_ = gpu::input("field_gradients");
   ItemWalk fields_;
 };
 
-void record_fused_columns(const GridAxis& axis, const fft::GroupSchedule& schedule,
-                          bool is_double) {
-  const ColumnsForward callbacks(axis);
-  // The compiler keeps a table's entries from one transform to the next, and reads an input anew.
-  // Beside the butterflies of 11 and 13, or of 7 in double, there is no room to keep them.
-  const gpu::Floats twiddles = largest_factor(schedule.length) > (is_double ? 5 : 7)
-                                   ? gpu::input("twiddles")
-                                   : gpu::table("twiddles");
-  const fft::Chirp chirp{gpu::table("chirp"), axis.points};
-  const Int lines = gpu::scalar("lines");
-  const fft::GroupTransform group(schedule, twiddles, gpu::shared("tile", schedule.shared_reals()));
-  const Int line = gpu::group_index() * schedule.teams + group.team();
-  const ColumnCallbacks::Line own = callbacks.locate(min(line, lines - 1));
+}  // namespace
 
+Point load_mode(const Chunk& chunk, const Column& column, Int part, Int y) {
+  const auto load = [&](Int mode, Int x) {
+    const Int at = chunk.half_way_at(column.item, part, chunk.rows.place_of(mode), x, column.plane);
+    return chunk.rows.zero_if_dropped(mode, fft::load_point(chunk.half_way, at));
+  };
+  if (!chunk.grid.y.real) return swapped(load(y, column.column));
+  const Index ny = chunk.grid.y.points;
+  const Index nx = chunk.grid.x.points;
+  const Int stored = min(y, ny - y);
+  const auto mirrored = [&](const Point& mode) {
+    const gpu::Float im = select(y < ny - y, mode.im, -mode.im);
+    return Point{mode.re, select(either(equal(y, 0), equal(2 * y, ny)), gpu::Float(0), im)};
+  };
+  const Int second = 2 * column.column + 1;
+  const Point a = mirrored(load(stored, 2 * column.column));
+  const Point b =
+      mirrored(nx % 2 == 0 ? load(stored, second)
+                           : fft::zero_unless(second < nx, load(stored, min(second, nx - 1))));
+  return {a.im + b.re, a.re - b.im};
+}
+
+void bracket_column(const Chunk& chunk, const fft::GroupTransform& group, const fft::Chirp& chirp,
+                    const Column& column, const gpu::Floats& field_gradients, Int field,
+                    gpu::Bool is_real) {
   // Both parts leave the same points in the same threads, so the first waits in registers.
-  const auto back = [&](int part) {
+  const auto term = [&](int part) {
     fft::Bins bins = chirp.transform(
-        group, [&](Int /*team*/, Int y) { return callbacks.load_mode(own, own.outer, part, y); });
-    bins.update([&](Int y, Point& value) { value = callbacks.term(own, part, y, swapped(value)); });
+        group, [&](Int /*team*/, Int y) { return load_mode(chunk, column, part, y); });
+    bins.update([&](Int y, Point& value) {
+      value = times(chunk, load_gradient(chunk, field_gradients, field, 1 - part, column, y),
+                    swapped(value));
+    });
     return bins;
   };
   std::vector<Point> along_x;
-  back(0).update([&](Int /*y*/, Point& value) { along_x.push_back(value); });
-  fft::Bins products = back(1);
+  term(0).update([&](Int /*y*/, Point& value) { along_x.push_back(value); });
+  fft::Bins products = term(1);
   auto other = along_x.begin();
   products.update([&](Int /*y*/, Point& value) { value = value - *other++; });
   products.store([&](Int y, const Point& value) { group.put(group.team(), y, value); });
@@ -136,28 +128,42 @@ void record_fused_columns(const GridAxis& axis, const fft::GroupSchedule& schedu
 
   const fft::Bins bins =
       chirp.transform(group, [&](Int team, Int y) { return group.get(team, y); });
-  when(line < lines, [&] {
-    bins.store([&](Int y, const Point& bin) { callbacks.store(min(line, lines - 1), y, bin); });
-  });
+  when(is_real,
+       [&] { bins.store([&](Int y, const Point& bin) { store_product(chunk, column, y, bin); }); });
 }
 
-}  // namespace
-
-fft::Use columns_back(const GridAxis& y) {
-  return {fmt::format("columns_back_{}", y.points),
-          [y] { return std::make_unique<ColumnsBack>(y); }};
+gpu::Floats declare_reused_twiddles(const std::string& name, Index length, bool is_double) {
+  return largest_factor(length) > (is_double ? 5 : 7) ? gpu::input(name) : gpu::table(name);
 }
 
-fft::Use columns_forward(const GridAxis& y) {
-  return {fmt::format("columns_forward_{}", y.points),
-          [y] { return std::make_unique<ColumnsForward>(y); }};
+fft::Use columns_back(const BracketGrid& grid) {
+  return {fmt::format("columns_back_{}", grid.y.points),
+          [grid] { return std::make_unique<ColumnsBack>(grid); }};
 }
 
-gpu::Kernel make_fused_columns_kernel(const GridAxis& y, const fft::GroupSchedule& schedule,
+fft::Use columns_forward(const BracketGrid& grid) {
+  return {fmt::format("columns_forward_{}", grid.y.points),
+          [grid] { return std::make_unique<ColumnsForward>(grid); }};
+}
+
+gpu::Kernel make_fused_columns_kernel(const BracketGrid& grid, const fft::GroupSchedule& schedule,
                                       bool is_double) {
-  gpu::Kernel kernel = gpu::record(
-      fmt::format("columns_{}", y.points), schedule.group_threads(),
-      [&] { record_fused_columns(y, schedule, is_double); }, is_double);
+  const auto body = [&] {
+    const Chunk chunk = Chunk::declare(grid);
+    const gpu::Floats field_gradients = gpu::input("field_gradients");
+    const ItemWalk fields;
+    const fft::Chirp chirp{gpu::table("chirp"), grid.y.points};
+    const Int lines = gpu::scalar("lines");
+    const fft::GroupTransform group(schedule,
+                                    declare_reused_twiddles("twiddles", schedule.length, is_double),
+                                    gpu::shared("tile", schedule.shared_reals()));
+    const Int line = gpu::group_index() * schedule.teams + group.team();
+    const Column own = column_of(chunk, min(line, lines - 1));
+    bracket_column(chunk, group, chirp, own, field_gradients, fields.offset(0, own.item),
+                   line < lines);
+  };
+  gpu::Kernel kernel = gpu::record(fmt::format("columns_{}", grid.y.points),
+                                   schedule.group_threads(), body, is_double);
   kernel.most_registers = is_double || schedule.most_points() > 12 ? 255 : 128;
   return kernel;
 }

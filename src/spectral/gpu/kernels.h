@@ -10,20 +10,25 @@
 namespace twiddle::spectral {
 
 /// The first pass: the inverse FFT along x of each row that dealiasing keeps, for each derivative.
-fft::Use rows_back(const GridAxis& x);
+fft::Use rows_back(const BracketGrid& grid);
 
 /// The last: the FFT along x of each of those rows, into the output. It also clears the others.
-fft::Use rows_forward(const GridAxis& x);
+fft::Use rows_forward(const BracketGrid& grid);
 
 /// The inverse FFT along y of each column, into real space.
-fft::Use columns_back(const GridAxis& y);
+fft::Use columns_back(const BracketGrid& grid);
 
 /// The FFT along y of each column's product, into part 0.
-fft::Use columns_forward(const GridAxis& y);
+fft::Use columns_forward(const BracketGrid& grid);
 
 /// The last two in one kernel, which has no use for g's gradients.
-gpu::Kernel make_fused_columns_kernel(const GridAxis& y, const fft::GroupSchedule& schedule,
+gpu::Kernel make_fused_columns_kernel(const BracketGrid& grid, const fft::GroupSchedule& schedule,
                                       bool is_double);
+
+/// In place of all those, for planes that fit shared memory: one kernel for a field's gradients,
+/// and one from g to the bracket.
+std::array<gpu::Kernel, 2> make_plane_kernels(const BracketGrid& grid,
+                                              const ResidentPlanes& schedule);
 
 gpu::Kernel make_field_kernel(bool is_double);
 

@@ -18,6 +18,10 @@ struct Items {
   Items numbered() const;
 
   Index count() const;
+  /// Whether both are the same planes of the same items.
+  bool operator==(const Items& other) const;
+  /// Passes what a `ModeArray` declares. `prefix` is its name and an underscore.
+  void describe(gpu::Arguments& arguments, std::string_view prefix) const;
   std::span<const gpu::Box::Axis> axes() const { return {all_axes.data(), rank}; }
 
   gpu::Binding memory;
@@ -38,34 +42,20 @@ class Passes {
     Stream stream;
   };
 
-  Passes(const BracketGrid& grid, const GpuSchedule& schedule, Device device);
+  virtual ~Passes() = default;
 
   /// Leaves `factor` times the gradients of each item of `phi` in `field_gradients`.
-  void differentiate(const Context& context, const Items& phi, double factor) const;
+  virtual void differentiate(const Context& context, const Items& phi, double factor) const = 0;
 
   /// Item by item, the bracket of g with the field whose number `fields` gives.
-  void bracket(const Context& context, const Items& fields, const Items& g, const Items& out,
-               bool accumulates) const;
+  virtual void bracket(const Context& context, const Items& fields, const Items& g,
+                       const Items& out, bool accumulates) const = 0;
 
-  Index line_scratch_bytes() const;
-  std::string describe() const;
-
- private:
-  gpu::Arguments row_arguments(const Context& context, const Items& items,
-                               const gpu::Argument& last) const;
-  gpu::Arguments column_arguments(const Context& context, const gpu::Binding& gradients) const;
-
-  BracketGrid grid_;
-  GpuSchedule schedule_;
-  Index kept_rows_;
-  fft::LineTransform rows_;
-  fft::LineTransform columns_;
-  fft::LineTransform::Programs rows_back_;
-  fft::LineTransform::Programs rows_forward_;
-  fft::LineTransform::Programs columns_back_;
-  fft::LineTransform::Programs columns_forward_;
-  const gpu::Program* fused_columns_ = nullptr;
-  Buffer fused_twiddles_;
+  virtual Index line_scratch_bytes() const = 0;
+  virtual std::string describe() const = 0;
 };
+
+std::unique_ptr<Passes> make_passes(const BracketGrid& grid, const GpuSchedule& schedule,
+                                    Device device);
 
 }  // namespace twiddle::spectral

@@ -1,6 +1,6 @@
 #include "core/check.h"
 #include "core/parallel.h"
-#include "spectral/term/gpu/schedule.h"
+#include "spectral/term/gpu/plane_schedule.h"
 #include "spectral/term/reference.h"
 #include "spectral/term/state.h"
 
@@ -166,7 +166,8 @@ op::Sweep term_sweep() {
   });
 }
 
-/// Two-dimensional Navier-Stokes, with many planes if it is strided.
+/// Two-dimensional Navier-Stokes, with many planes if it is strided: fused, and then stage by
+/// stage.
 op::Kernels term_kernels(const op::KernelRequest& asked) {
   require_in_range("--n-fft", asked.n_fft, 2, Index{1} << 12);
   Example example = flux_example(asked.n_fft);
@@ -179,6 +180,13 @@ op::Kernels term_kernels(const op::KernelRequest& asked) {
   const std::vector<Input> inputs(2, {array, true});
   const Request request{inputs, {&array, 1}, {}, {}, shape};
   op::Kernels kernels;
+  if (const std::optional<PlaneSchedule> fused =
+          make_plane_schedule(problem, request, asked.limits())) {
+    for (const PlaneTask& task : fused->tasks) {
+      for (const SweepSchedule& sweep : task.sweeps)
+        kernels.push_back(make_sweep_kernel(problem, request, *fused, task, sweep));
+    }
+  }
   for (const Launch& launch : make_schedule(problem, request).launches) {
     if (const auto* stage = std::get_if<Stage>(&launch.work)) {
       kernels.push_back(make_stage_kernel(problem, request, *stage));

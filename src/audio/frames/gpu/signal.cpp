@@ -31,7 +31,7 @@ Int Signal::source_of(Int position) const {
 
 Float Signal::dithered(Int clip, Int position) const {
   const Int clamped = max(min(position, recorded_ - 1), 0);
-  const Float loaded = samples_.load(clip * clip_stride_ + clamped * sample_stride_);
+  const Float loaded = recorded_at(clip, clamped);
   const Float sample = select(both(-1 < position, position < recorded_), loaded, 0);
   if (rule_.dither.empty()) return sample;
   const auto [first, second] = kDitherPeriods;

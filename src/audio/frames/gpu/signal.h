@@ -27,6 +27,14 @@ class Signal {
   /// With its dither, pre-emphasis and padding. Loads are clamped, not branched around, so that all
   /// of a thread's are in flight together.
   gpu::Float at(gpu::Int clip, gpu::Int position) const;
+  /// Whether `count` positions from `first` on hold recorded samples as they are, which
+  /// `recorded_at` then gives at less cost.
+  gpu::Bool is_recorded(gpu::Int first, Index count) const {
+    return both(-1 < first, first < recorded_ - (count - 1));
+  }
+  gpu::Float recorded_at(gpu::Int clip, gpu::Int position) const {
+    return samples_.load(clip * clip_stride_ + position * sample_stride_);
+  }
 
  private:
   gpu::Int source_of(gpu::Int position) const;

@@ -16,10 +16,7 @@ fft::GroupSchedule schedule_stand_in(const StandIn& stand_in, const gpu::Limits&
   return {.length = n_fft,
           .radices = std::vector(std::countr_zero(static_cast<unsigned>(n_fft)), 2),
           .team_threads = static_cast<int>(threads),
-          .teams = static_cast<int>(std::min(kGroupThreads / threads, fitting)),
-          .is_padded = false,
-          .is_split = false,
-          .is_interleaved = false};
+          .teams = static_cast<int>(std::min(kGroupThreads / threads, fitting))};
 }
 
 StandIn::Group declare_group(const fft::GroupSchedule& schedule, const gpu::Floats& tile) {

@@ -32,8 +32,8 @@ UntypedView stage_extents(gpu::Staging& staging, const Framings& framings, Shape
 
 class GpuMel final : public MelBackend {
  public:
-  GpuMel(const Recipe& recipe, const FrameRule& rule, const GpuMelBank& bank, Device device,
-         gpu::Runtime& runtime)
+  GpuMel(const Recipe& recipe, const FrameRule& rule, const std::vector<MelFilter>& filters,
+         Device device, gpu::Runtime& runtime)
       : device_(device),
         step_(recipe),
         waiting_bands_(defers_dct(recipe) ? recipe.n_mels : 0),
@@ -48,10 +48,12 @@ class GpuMel final : public MelBackend {
                 ? upload_tables(*rule.stand_in, device)
                 : std::array{gpu::upload_reals(fft::make_twiddles(schedule_), device),
                              gpu::upload_reals(fft::make_untangling(recipe.n_fft), device)}),
-        bands_(gpu::upload_table(bank.bands, device)),
-        weights_(gpu::upload_table(bank.weights, device)),
         log_mel_(runtime.compile(make_log_mel_kernel(recipe, rule, limits_))),
-        whole_clip_(recipe, runtime) {}
+        whole_clip_(recipe, runtime) {
+    const GpuMelBank bank(filters, recipe, schedule_.teams);
+    bands_ = gpu::upload_table(bank.bands, device);
+    weights_ = gpu::upload_table(bank.weights, device);
+  }
 
   void run(const View<const float>& samples, const Framings& framings, const View<float>& features,
            bool normalizes, const RunOptions& options) const override {
@@ -60,6 +62,7 @@ class GpuMel final : public MelBackend {
     const Index groups = groups_per_clip(frames);
     const bool has_extents = !framings.each().empty();
     const bool has_step = normalizes && !step_.is_nothing();
+    const bool rescales = has_step && whole_clip_.can_clamp_last();
     gpu::Staging staging(device_, options);
     const Arena scratch = scratch_for(staging, features);
     const UntypedView in = source_.stage(staging, samples, longest);
@@ -69,7 +72,7 @@ class GpuMel final : public MelBackend {
     const gpu::Box all({in, out, extents}, gpu::axes_from(samples.rank() - 1));
     all.for_each_launch(1, limits_, most_clips(frames), [&](const gpu::Box& clips) {
       Arena arena = scratch;
-      const WholeClip::Peaks peaks{take_floats(arena, clips.items() * groups), groups};
+      const WholeClip::Peaks peaks{take_floats(arena, 2 * clips.items() * groups), groups};
       const Features::Batch result = Features::Batch::of(clips, 1, out.layout);
       const Index size = waiting_bands_ * frames;
       const Features::Batch bands =
@@ -84,13 +87,20 @@ class GpuMel final : public MelBackend {
                 {"own_frames", longest.frames},
                 {"padding", has_step ? kPadding : step_.padding},
                 {"peaks", peaks.memory},
+                {"troughs", clips.items() * groups},
+                {"scale", rescales ? step_.scale : 1},
+                {"offset", rescales ? step_.offset : 0},
                 {"window", window_},
                 {"bands", bands_},
                 {"weights", weights_},
                 {has_stand_in_ ? "indices" : "twiddles", transform_tables_[0]},
                 {has_stand_in_ ? "numbers" : "untangling", transform_tables_[1]}});
       log_mel_.launch(clips.items() * groups, arguments, options.stream);
-      if (has_step) whole_clip_.apply(bands, peaks, weights_, result, options.stream);
+      if (rescales) {
+        whole_clip_.clamp(result, peaks, schedule_.teams, options.stream);
+      } else if (has_step) {
+        whole_clip_.apply(bands, peaks, weights_, result, options.stream);
+      }
     });
     staging.finish();
   }
@@ -116,10 +126,10 @@ class GpuMel final : public MelBackend {
     staging.finish();
   }
 
-  /// For one launch: a peak for each group, and the bands that wait for a deferred DCT.
+  /// For one launch: two extremes for each group, and the bands that wait for a deferred DCT.
   Index workspace_bytes(Index clips, Index frames, int /*threads*/) const override {
     const Index count = std::min(clips, most_clips(frames));
-    return Arena::bytes<float>(count * groups_per_clip(frames)) +
+    return Arena::bytes<float>(2 * count * groups_per_clip(frames)) +
            Arena::bytes<float>(count * waiting_bands_ * frames);
   }
 
@@ -129,7 +139,7 @@ class GpuMel final : public MelBackend {
   Index groups_per_clip(Index frames) const { return ceil_div(frames, schedule_.teams); }
 
   Index most_clips(Index frames) const {
-    const Index floats = std::max(groups_per_clip(frames), waiting_bands_ * frames);
+    const Index floats = std::max(2 * groups_per_clip(frames), waiting_bands_ * frames);
     return std::max<Index>(
         std::min(limits_.binding_bytes, kMostScratchBytes) / Index{sizeof(float)} / floats, 1);
   }
@@ -174,7 +184,7 @@ std::unique_ptr<MelBackend> make_gpu_mel(const Recipe& recipe, const FrameRule& 
                                          const std::vector<MelFilter>& bank, Device device) {
   gpu::Runtime& runtime = gpu::runtime_for(device);
   fft::require_group_length(recipe.n_fft, to_string(device));
-  return std::make_unique<GpuMel>(recipe, rule, GpuMelBank(bank, recipe), device, runtime);
+  return std::make_unique<GpuMel>(recipe, rule, bank, device, runtime);
 }
 
 }  // namespace twiddle::audio

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <functional>
+#include <limits>
 
 #include "audio/frames/gpu/signal.h"
 #include "audio/frames/gpu/stand_in_group.h"
@@ -11,7 +12,6 @@
 #include "core/check.h"
 #include "fft/butterfly.h"
 #include "fft/gpu/group_transform.h"
-#include "gpu/reduce.h"
 
 namespace twiddle::audio {
 namespace {
@@ -22,22 +22,41 @@ using gpu::Int;
 
 /// Sixteen frames make each band's store two whole sectors.
 constexpr int kWantedFrames = 16;
+/// The threads that gather a group's extremes.
+constexpr int kGatherers = 16;
 
-/// Overlapping frames share their samples in shared memory, and the gaps between others are
-/// skipped.
-Index frame_pitch(const FrameRule& rule) { return std::min(rule.hop_length, rule.frame_length); }
+/// Where a group's samples are in shared memory. Overlapping frames share theirs, and the gaps
+/// between others are skipped.
+struct SampleTile {
+  SampleTile(const FrameRule& rule, const fft::GroupSchedule& schedule)
+      : hop(std::min(rule.hop_length, rule.frame_length)),
+        count((schedule.teams - 1) * hop + rule.frame_length) {
+    if (!schedule.is_interleaved || schedule.teams == 1 || hop % 2 != 0 || hop < 32) return;
+    const Index share = std::max(32 / schedule.teams, 2);
+    pad = (share + (2 * share - 1) * hop) % (2 * share);
+  }
 
-Index tile_samples(const FrameRule& rule, Index frames) {
-  return (frames - 1) * frame_pitch(rule) + rule.frame_length;
-}
+  template <class Integer>
+  Integer slot(Integer sample) const {
+    return pad == 0 ? sample : sample + sample / hop * pad;
+  }
+  Int at(Int frame, Int i) const { return frame * (hop + pad) + slot(i); }
+  Index size() const { return slot(count - 1) + 1; }
 
-/// Odd, so that threads on neighbouring frames read different banks.
+  Index hop;
+  Index count;
+  /// After each hop, so that threads on neighbouring frames read pairs from different banks.
+  Index pad = 0;
+};
+
 Index spectrum_pitch(const FrameRule& rule) { return rule.bins() | 1; }
 
 bool fuses_dct(const Recipe& recipe) { return recipe.n_mfcc && !defers_dct(recipe); }
 
-/// Of the bands that wait for the DCT, after the spectra.
-Index band_pitch(const Recipe& recipe) { return fuses_dct(recipe) ? dct_bands(recipe) | 1 : 0; }
+/// Of the bands that wait after the spectra, for the DCT or to be stored frame by frame.
+Index band_pitch(const Recipe& recipe) {
+  return fuses_dct(recipe) ? dct_bands(recipe) | 1 : recipe.time_major ? recipe.n_mels | 1 : 0;
+}
 
 /// The samples with their partial sums, the transform, the spectra and the peaks take turns in the
 /// same memory.
@@ -45,9 +64,9 @@ Index shared_floats(const Recipe& recipe, const FrameRule& rule,
                     const fft::GroupSchedule& schedule) {
   const Index threads = schedule.group_threads();
   const bool sums_frames = rule.detrend != Detrend::none || recipe.use_energy;
-  return std::max({tile_samples(rule, schedule.teams) + (sums_frames ? threads : 0),
-                   schedule.shared_reals(),
-                   schedule.teams * (spectrum_pitch(rule) + band_pitch(recipe)), threads});
+  return std::max(
+      {SampleTile(rule, schedule).size() + (sums_frames ? threads : 0), schedule.shared_reals(),
+       schedule.teams * (spectrum_pitch(rule) + band_pitch(recipe)), 2 * (threads + kGatherers)});
 }
 
 class LogMelKernel {
@@ -67,23 +86,20 @@ class LogMelKernel {
   }
 
   void record() const {
-    const gpu::Variable peak{Float(compression_.floor)};
-    when(first_frame_ < own_frames_, [&] { record_own_frames(peak); });
+    when(first_frame_ < own_frames_, [&] { record_own_frames(); });
     when(own_frames_ < min(first_frame_ + schedule_.teams, features_.columns), [&] {
+      depth_.set(kLargest);
       for_each_value(first_pass_rows(recipe_), [&](Int row, Int frame) {
         const Int column = first_frame_ + frame;
         when(both(own_frames_ - 1 < column, column < features_.columns),
              [&] { features_.memory.store(features_.at(row, column), padding_); });
       });
     });
-    if (!recipe_.top_db) return;
-    gpu::barrier();
-    const Float largest = gpu::reduce(peak.get(), gpu::larger, tile_, schedule_.group_threads());
-    when(equal(gpu::thread_index(), 0), [&] { peaks_.store(gpu::group_index(), largest); });
+    if (recipe_.top_db) store_extremes();
   }
 
  private:
-  void record_own_frames(const gpu::Variable<gpu::Type::real>& peak) const {
+  void record_own_frames() const {
     stage_samples();
     gpu::barrier();
     const auto mean = recipe_.remove_mean ? std::optional(frame_mean()) : std::nullopt;
@@ -91,17 +107,62 @@ class LogMelKernel {
     take_spectra(mean);
     gpu::barrier();
     if (fuses_dct(recipe_)) return store_mfcc(energy);
-    for_each_value(recipe_.n_mels, [&](Int band, Int frame) {
-      const Float sum = band_sum(band, frame);
+    const auto store = [&](Int band, Int frame, Float sum) {
       const Float value = compressed(sum);
       when(first_frame_ + frame < own_frames_, [&] {
-        features_.memory.store(features_.at(band, first_frame_ + frame), or_nan(sum, value));
-        peak.set(select(is_finite(sum), larger(peak.get(), value), peak.get()));
+        features_.memory.store(features_.at(band, first_frame_ + frame),
+                               or_nan(sum, mul_add(value, scale_, offset_)));
+        if (!recipe_.top_db) return;
+        peak_.set(select(is_finite(sum), larger(peak_.get(), value), peak_.get()));
+        depth_.set(select(is_finite(sum), larger(depth_.get(), -value), depth_.get()));
       });
+    };
+    if (!recipe_.time_major) return for_each_band(store);
+    for_each_band([&](Int band, Int frame, Float sum) { tile_.store(band_at(band, frame), sum); });
+    gpu::barrier();
+    for_each_value(recipe_.n_mels, [&](Int band, Int frame) {
+      store(band, frame, tile_.load(band_at(band, frame)));
     });
   }
 
-  Int team() const { return gpu::thread_index() / schedule_.team_threads; }
+  /// In two steps, with both extremes at once.
+  void store_extremes() const {
+    const Int thread = gpu::thread_index();
+    const Index threads = schedule_.group_threads();
+    const Index gatherers = std::min<Index>(kGatherers, threads);
+    const auto largest_of = [&](Int first, Index count, Index step) {
+      Point most = fft::load_point(tile_, 2 * first);
+      for (Index i = step; i < count; i += step) {
+        const Point other =
+            fft::load_point(tile_, 2 * (step == 1 ? first + i : min(first + i, count - 1)));
+        most = {larger(most.re, other.re), larger(most.im, other.im)};
+      }
+      return most;
+    };
+    gpu::barrier();
+    fft::store_point(tile_, 2 * thread, {peak_.get(), depth_.get()});
+    gpu::barrier();
+    when(thread < gatherers, [&] {
+      fft::store_point(tile_, 2 * (threads + thread), largest_of(thread, threads, gatherers));
+    });
+    gpu::barrier();
+    when(equal(thread, 0), [&] {
+      const Point most = largest_of(threads, gatherers, 1);
+      peaks_.store(gpu::group_index(), most.re);
+      peaks_.store(troughs_ + gpu::group_index(), -most.im);
+    });
+  }
+
+  Int team() const { return schedule_.team_and_member(gpu::thread_index())[0]; }
+  Int member() const { return schedule_.team_and_member(gpu::thread_index())[1]; }
+
+  Int strength_at(Int frame, Int k) const {
+    return schedule_.is_interleaved ? k * schedule_.teams + frame
+                                    : frame * spectrum_pitch(rule_) + k;
+  }
+  Int band_at(Int band, Int frame) const {
+    return schedule_.teams * spectrum_pitch(rule_) + frame * band_pitch(recipe_) + band;
+  }
 
   void across_group(Index count, FunctionRef<void(Int, std::optional<gpu::Bool>)> body) const {
     fft::for_each_round(gpu::thread_index(), schedule_.group_threads(), count, body);
@@ -109,37 +170,41 @@ class LogMelKernel {
 
   /// Works out each sample of the tile once.
   void stage_samples() const {
-    const Index pitch = frame_pitch(rule_);
     const Index hop = rule_.hop_length;
     const Int start = signal_.frame_start(first_frame_);
-    across_group(tile_samples(rule_, schedule_.teams),
-                 [&](Int item, std::optional<gpu::Bool> is_real) {
-                   const Int offset = pitch == hop ? item : item / pitch * hop + item % pitch;
-                   const Float sample = signal_.at(features_.clip, start + offset);
-                   fft::guarded(is_real, [&] { tile_.store(item, sample); });
-                 });
+    const auto stage = [&](Float (Signal::*sample_at)(Int, Int) const) {
+      across_group(samples_.count, [&](Int item, std::optional<gpu::Bool> is_real) {
+        const Int offset =
+            samples_.hop == hop ? item : item / samples_.hop * hop + item % samples_.hop;
+        const Float sample = (signal_.*sample_at)(features_.clip, start + offset);
+        fft::guarded(is_real, [&] { tile_.store(samples_.slot(item), sample); });
+      });
+    };
+    if (rule_.changes_signal()) return stage(&Signal::at);
+    when(
+        signal_.is_recorded(start, (schedule_.teams - 1) * hop + rule_.frame_length),
+        [&] { stage(&Signal::recorded_at); }, [&] { stage(&Signal::at); });
   }
 
   /// Over the samples of this thread's frame, by its team.
   Float frame_sum(FunctionRef<Float(Float)> term) const {
-    const Int thread = gpu::thread_index();
-    const Int start = team() * frame_pitch(rule_);
-    const Index sums = tile_samples(rule_, schedule_.teams);
+    const auto partial_at = [&](Int member) {
+      return samples_.size() + member * schedule_.teams + team();
+    };
     const int members = schedule_.team_threads;
     const gpu::Variable own(Float(0));
-    repeat(thread % members, rule_.frame_length, members,
-           [&](Int i) { own.set(own.get() + term(tile_.load(start + i))); });
-    tile_.store(sums + thread, own.get());
+    repeat(member(), rule_.frame_length, members,
+           [&](Int i) { own.set(own.get() + term(tile_.load(samples_.at(team(), i)))); });
+    tile_.store(partial_at(member()), own.get());
     gpu::barrier();
     const gpu::Variable total(Float(0));
-    gpu::repeat(0, members, 1,
-                [&](Int i) { total.set(total.get() + tile_.load(sums + team() * members + i)); });
+    gpu::repeat(0, members, 1, [&](Int i) { total.set(total.get() + tile_.load(partial_at(i))); });
     return total.get();
   }
 
   /// It is measured from the first sample.
   Float frame_mean() const {
-    const Float base = tile_.load(team() * frame_pitch(rule_));
+    const Float base = tile_.load(samples_.at(team(), 0));
     return mul_add(frame_sum([&](Float x) { return x - base; }),
                    1.0 / static_cast<double>(rule_.frame_length), base);
   }
@@ -153,10 +218,9 @@ class LogMelKernel {
 
   /// Point j of a frame's complex transform.
   Point windowed(Int frame, Int j, const std::optional<Float>& mean) const {
-    const Int start = frame * frame_pitch(rule_);
     const auto centred = [&](Int i) {
       const bool is_short = rule_.frame_length < recipe_.n_fft;
-      const Float x = tile_.load(start + (is_short ? min(i, rule_.frame_length - 1) : i));
+      const Float x = tile_.load(samples_.at(frame, is_short ? min(i, rule_.frame_length - 1) : i));
       return mean ? x - *mean : x;
     };
     const auto sample = [&](Int i) {
@@ -164,8 +228,17 @@ class LogMelKernel {
       return neg_mul_add(Float(rule_.frame_preemphasis), centred(max(i - 1, 0)), centred(i));
     };
     if (!rule_.pairs_samples()) return {sample(j) * window_.load(j), 0};
-    const Point pair = rule_.has_plain_frames() && frame_pitch(rule_) % 2 == 0
-                           ? fft::load_point(tile_, start + 2 * j)
+    const auto loaded_together = [&] {
+      Point pair =
+          fft::load_point(tile_, samples_.at(frame, 2 * min(j, rule_.frame_length / 2 - 1)));
+      if (mean) pair = {pair.re - *mean, pair.im - *mean};
+      if (rule_.frame_preemphasis == 0) return pair;
+      const Float factor = rule_.frame_preemphasis;
+      return Point{neg_mul_add(factor, centred(max(2 * j - 1, 0)), pair.re),
+                   neg_mul_add(factor, pair.re, pair.im)};
+    };
+    const Point pair = samples_.hop % 2 == 0 && rule_.frame_length % 2 == 0
+                           ? loaded_together()
                            : Point{sample(2 * j), sample(2 * j + 1)};
     const Point weights = fft::load_point(window_, 2 * j);
     return {pair.re * weights.re, pair.im * weights.im};
@@ -175,13 +248,12 @@ class LogMelKernel {
     return recipe_.power == 1 ? sqrt(fft::power(bin) + recipe_.power_offset) : fft::power(bin);
   }
 
-  /// Turns the samples in the tile into the strengths of [frame][bin].
+  /// Turns the samples in the tile into the strengths of their bins.
   void take_spectra(const std::optional<Float>& mean) const {
-    const Index pitch = spectrum_pitch(rule_);
     const Index half = recipe_.n_fft / 2;
     const auto load = [&](Int frame, Int j) { return windowed(frame, j, mean); };
     const auto keep = [&](Int frame, Int k, const Point& bin) {
-      when(k < half + 1, [&] { tile_.store(frame * pitch + k, strength(bin)); });
+      when(k < half + 1, [&] { tile_.store(strength_at(frame, k), strength(bin)); });
     };
     if (rule_.stand_in) return rule_.stand_in->record(declare_group(schedule_, tile_), load, keep);
 
@@ -195,15 +267,15 @@ class LogMelKernel {
     std::vector<std::function<void()>> stores;
     const Index pairs = half / 2 + 1;
     across_group(schedule_.teams * pairs, [&](Int item, std::optional<gpu::Bool> is_real) {
-      const Int frame = item / pairs;
-      const Int k = item % pairs;
+      const Int frame = item % schedule_.teams;
+      const Int k = item / schedule_.teams;
       const auto bins =
           fft::untangle(transform.get(frame, k), transform.get(frame, (half - k) % half),
                         fft::load_point(untangling, 2 * k));
       stores.emplace_back([=, this, low = strength(bins[0]), high = strength(bins[1])] {
         fft::guarded(is_real, [&] {
-          tile_.store(frame * pitch + k, low);
-          tile_.store(frame * pitch + (half - k), high);
+          tile_.store(strength_at(frame, k), low);
+          tile_.store(strength_at(frame, half - k), high);
         });
       });
     });
@@ -228,41 +300,49 @@ class LogMelKernel {
     });
   }
 
-  Float band_sum(Int band, Int frame) const {
-    const Int first_bin = frame * spectrum_pitch(rule_) + bands_.load(3 * band);
-    const Int first_weight = bands_.load(3 * band + 1);
-    const gpu::Variable sum{Float(recipe_.log_offset)};
-    repeat(0, bands_.load(3 * band + 2), 1, [&](Int i) {
-      sum.set(mul_add(weights_.load(first_weight + i), tile_.load(first_bin + i), sum.get()));
-    });
-    return sum.get();
+  /// Neighbouring threads take neighbouring frames.
+  void for_each_band(FunctionRef<void(Int band, Int frame, Float sum)> body) const {
+    const Int frame = gpu::thread_index() % schedule_.teams;
+    repeat(gpu::thread_index() / schedule_.teams, recipe_.n_mels, schedule_.team_threads,
+           [&](Int band) {
+             const Int first_bin = bands_.load(3 * band);
+             const Int first_weight = bands_.load(3 * band + 1);
+             const gpu::Variable sum{Float(recipe_.log_offset)};
+             repeat(0, bands_.load(3 * band + 2), 2, [&](Int i) {
+               const auto [even, odd] = weights_.load_pair(first_weight + i);
+               const Float low =
+                   tile_.load(strength_at(frame, min(first_bin + i, rule_.bins() - 1)));
+               const Float high =
+                   tile_.load(strength_at(frame, min(first_bin + i + 1, rule_.bins() - 1)));
+               sum.set(mul_add(odd, high, mul_add(even, low, sum.get())));
+             });
+             body(band, frame, sum.get());
+           });
   }
 
   void store_mfcc(const std::optional<Float>& energy) const {
     const Index bands = dct_bands(recipe_);
-    const auto place = [&](Int band, Int frame) {
-      return schedule_.teams * spectrum_pitch(rule_) + frame * band_pitch(recipe_) + band;
+    const auto keep = [&](Int band, Int frame, Float sum) {
+      tile_.store(band_at(band, frame), or_nan(sum, compressed(sum)));
     };
-    const auto keep = [&](Int at, Float sum) { tile_.store(at, or_nan(sum, compressed(sum))); };
-    for_each_value(recipe_.n_mels,
-                   [&](Int band, Int frame) { keep(place(band, frame), band_sum(band, frame)); });
-    if (energy) {
-      when(equal(gpu::thread_index() % schedule_.team_threads, 0),
-           [&] { keep(place(recipe_.n_mels, team()), *energy); });
-    }
+    for_each_band(keep);
+    if (energy) when(equal(member(), 0), [&] { keep(recipe_.n_mels, team(), *energy); });
     gpu::barrier();
     for_each_value(feature_rows(recipe_), [&](Int k, Int frame) {
-      const auto load = [&](Int band) { return tile_.load(place(band, frame)); };
+      const auto load = [&](Int band) { return tile_.load(band_at(band, frame)); };
       const Float mfcc = sum_mfccs(weights_, bands, k, 1, load)[0];
       when(first_frame_ + frame < own_frames_,
            [&] { features_.memory.store(features_.at(k, first_frame_ + frame), mfcc); });
     });
   }
 
+  static constexpr float kLargest = std::numeric_limits<float>::max();
+
   const Recipe& recipe_;
   const FrameRule& rule_;
   const fft::GroupSchedule& schedule_;
   Compression compression_{recipe_};
+  SampleTile samples_{rule_, schedule_};
 
   Signal signal_{rule_, /*may_wrap=*/!recipe_.snip_edges};
   Features features_;
@@ -275,39 +355,69 @@ class LogMelKernel {
   gpu::Ints bands_{"bands", gpu::Space::table};
   gpu::Floats weights_ = gpu::table("weights");
   gpu::Floats tile_ = gpu::shared("tile", shared_floats(recipe_, rule_, schedule_));
+  Float scale_ = gpu::real_scalar("scale");
+  Float offset_ = gpu::real_scalar("offset");
+  Int troughs_ = gpu::scalar("troughs");
   Int first_frame_ = features_.group_in_clip * schedule_.teams;
+  /// This thread's largest finite value, and the negative of its least.
+  gpu::Variable<gpu::Type::real> peak_{Float(compression_.floor)};
+  gpu::Variable<gpu::Type::real> depth_{Float(-kLargest)};
 };
 
 }  // namespace
 
 fft::GroupSchedule schedule_frames(const Recipe& recipe, const FrameRule& rule,
                                    const gpu::Limits& limits) {
-  fft::GroupSchedule schedule =
-      rule.stand_in ? schedule_stand_in(*rule.stand_in, limits)
-                    : fft::make_group_schedule(rule.points(), limits, {.teams = kWantedFrames});
-  schedule.teams = static_cast<int>(std::bit_floor(static_cast<unsigned>(schedule.teams)));
-  while (schedule.teams > 0 && 4 * shared_floats(recipe, rule, schedule) > limits.shared_bytes)
-    schedule.teams /= 2;
-  require(schedule.teams > 0, "n_fft is {}; expected a frame that fits {} bytes of shared memory",
-          rule.n_fft(), limits.shared_bytes);
-  return schedule;
+  for (int frames = kWantedFrames; frames > 0; frames /= 2) {
+    fft::GroupSchedule schedule =
+        rule.stand_in
+            ? schedule_stand_in(*rule.stand_in, limits)
+            : fft::make_group_schedule(
+                  rule.points(), limits,
+                  {.teams = frames, .is_interleaved = true, .threads = fft::kUsualThreads});
+    if (rule.stand_in) schedule.teams = std::min(schedule.teams, frames);
+    if (schedule.teams == frames &&
+        4 * shared_floats(recipe, rule, schedule) <= limits.shared_bytes &&
+        !(schedule.is_split && rule.pairs_samples()))
+      return schedule;
+  }
+  reject("n_fft is {}; expected a frame that fits {} bytes of shared memory", rule.n_fft(),
+         limits.shared_bytes);
 }
 
-GpuMelBank::GpuMelBank(const std::vector<MelFilter>& bank, const Recipe& recipe)
+/// Zeros around their weights give the bands that a warp takes together one even length, and
+/// starts in different banks.
+GpuMelBank::GpuMelBank(const std::vector<MelFilter>& bank, const Recipe& recipe, int frames)
     : weights(Dct(recipe).weights) {
-  for (const MelFilter& filter : bank) {
-    for (const Index entry : {filter.first_bin, std::ssize(weights), std::ssize(filter.weights)}) {
-      bands.push_back(static_cast<std::int32_t>(entry));
+  const Index together = std::max(32 / frames, 1);
+  const auto zeros_before = [&](Index band) {
+    const Index early = (bank[band].first_bin + (together - 1) * band) % together;
+    return early > bank[band].first_bin ? 0 : early;
+  };
+  weights.resize(round_up(std::ssize(weights), 2));
+  for (Index first = 0; first < std::ssize(bank); first += together) {
+    const Index end = std::min(first + together, std::ssize(bank));
+    Index length = 0;
+    for (Index band = first; band < end; ++band)
+      length = std::max(length, round_up(zeros_before(band) + std::ssize(bank[band].weights), 2));
+    for (Index band = first; band < end; ++band) {
+      const Index start = std::ssize(weights);
+      for (const Index entry : {bank[band].first_bin - zeros_before(band), start, length})
+        bands.push_back(static_cast<std::int32_t>(entry));
+      weights.resize(start + length);
+      std::ranges::copy(bank[band].weights, weights.begin() + start + zeros_before(band));
     }
-    weights.insert(weights.end(), filter.weights.begin(), filter.weights.end());
   }
 }
 
 gpu::Kernel make_log_mel_kernel(const Recipe& recipe, const FrameRule& rule,
                                 const gpu::Limits& limits) {
   const fft::GroupSchedule schedule = schedule_frames(recipe, rule, limits);
-  return gpu::record(fmt::format("log_mel_{}", recipe.n_fft), schedule.group_threads(),
-                     [&] { LogMelKernel(recipe, rule, schedule).record(); });
+  gpu::Kernel kernel =
+      gpu::record(fmt::format("log_mel_{}", recipe.n_fft), schedule.group_threads(),
+                  [&] { LogMelKernel(recipe, rule, schedule).record(); });
+  kernel.most_registers = schedule.most_points() <= 20 ? 96 : 128;
+  return kernel;
 }
 
 }  // namespace twiddle::audio

@@ -15,7 +15,8 @@ fft::GroupSchedule schedule_frames(const Recipe& recipe, const FrameRule& rule,
                                    const gpu::Limits& limits);
 
 struct GpuMelBank {
-  GpuMelBank(const std::vector<MelFilter>& bank, const Recipe& recipe);
+  /// For groups of so many `frames`.
+  GpuMelBank(const std::vector<MelFilter>& bank, const Recipe& recipe, int frames);
 
   /// For each band: its first bin, its first weight, and its number of weights.
   std::vector<std::int32_t> bands;
@@ -23,9 +24,10 @@ struct GpuMelBank {
   std::vector<float> weights;
 };
 
-/// If the recipe has a `top_db`, each group also leaves its largest finite value.
-/// A clip's extents are its `Framing`'s recorded, length and frames, which otherwise are the same
-/// for all.
+/// If the recipe has a `top_db`, each group also leaves its largest finite value in "peaks", and
+/// its least "troughs" further on. Both are from before "scale" and "offset". A group with padding
+/// leaves the lowest float as its least. A clip's extents are its `Framing`'s recorded, length and
+/// frames, which otherwise are the same for all.
 gpu::Kernel make_log_mel_kernel(const Recipe& recipe, const FrameRule& rule,
                                 const gpu::Limits& limits);
 

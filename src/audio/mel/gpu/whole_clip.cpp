@@ -43,6 +43,33 @@ class WholeClipKernel {
     });
   }
 
+  /// A group takes some neighbouring runs of frames.
+  void record_clamping(bool is_time_major) const {
+    const Float floor = clip_floor();
+    const Int runs = gpu::scalar("runs");
+    const Int run_frames = gpu::scalar("run_frames");
+    const Int troughs = gpu::scalar("troughs") + features_.clip * clip_peaks_;
+    const Int first_run = features_.group_in_clip * runs;
+    const Int end_run = min(first_run + runs, clip_peaks_);
+    const gpu::Variable depth{Float(kLowest)};
+    repeat(first_run, end_run, 1,
+           [&](Int run) { depth.set(larger(depth.get(), -peaks_.load(troughs + run))); });
+    when(-depth.get() < floor, [&] {
+      const Int first = first_run * run_frames;
+      const Int frames = min(end_run * run_frames, features_.columns) - first;
+      const Float rescaled = mul_add(floor, step_.scale, step_.offset);
+      const auto place_of = [&](Int item) {
+        return is_time_major ? features_.at(item % features_.rows, first + item / features_.rows)
+                             : features_.at(item / frames, first + item % frames);
+      };
+      for_each_value(0, 1, features_.rows * frames, place_of, [&](Int at, Float value) {
+        when(value < rescaled, [&] {
+          features_.memory.store(at, select(value < kLowest, Float(step_.padding), rescaled));
+        });
+      });
+    });
+  }
+
   /// A thread takes one frame's group of MFCCs. Padding stays marked if a step `is_followed`.
   void record_mfcc(Index n_mels, bool is_followed) const {
     const gpu::Floats bands = gpu::input("bands");
@@ -136,18 +163,26 @@ class WholeClipKernel {
     when(value < kLowest, [&] { features_.memory.store(at, step_.padding); });
   }
 
-  /// The group's share of the values. Four loads are in flight before the first is used.
+  /// The group's share of the clip's values.
   void for_each_value(FunctionRef<void(Int at, Float value)> body) const {
-    constexpr int kRounds = 4;
-    const Int count = features_.rows * features_.columns;
-    const Int first = features_.group_in_clip * (kRounds * kThreads) + gpu::thread_index();
-    repeat(first, count, features_.clip_groups * (kRounds * kThreads), [&](Int start) {
+    const auto place_of = [&](Int item) {
+      return features_.at(item / features_.columns, item % features_.columns);
+    };
+    for_each_value(features_.group_in_clip, features_.clip_groups,
+                   features_.rows * features_.columns, place_of, body);
+  }
+
+  /// One group's share of `count`. Several loads are in flight before the first is used.
+  void for_each_value(Int group, Int groups, Int count, FunctionRef<Int(Int)> place_of,
+                      FunctionRef<void(Int at, Float value)> body) const {
+    constexpr int kRounds = 8;
+    const Int first = group * (kRounds * kThreads) + gpu::thread_index();
+    repeat(first, count, groups * (kRounds * kThreads), [&](Int start) {
       std::array<Int, kRounds> at;
       std::array<Float, kRounds> values;
       for (int round = 0; round < kRounds; ++round) {
         const Int item = start + round * kThreads;
-        const Int own = select(item < count, item, start);
-        at[round] = features_.at(own / features_.columns, own % features_.columns);
+        at[round] = place_of(select(item < count, item, start));
         values[round] = features_.memory.load(at[round]);
       }
       for (int round = 0; round < kRounds; ++round) {
@@ -193,6 +228,9 @@ struct GpuStepKernels {
         WholeClipKernel(step).record_mfcc(recipe.n_mels, !last.is_nothing());
       });
     }
+    if (step.clamps && step.scale > 0 && !step.standardizes && !recipe.n_mfcc)
+      clamp = gpu::record("clamp", kThreads,
+                          [&] { WholeClipKernel(step).record_clamping(recipe.time_major); });
     if (last.is_nothing()) return;
     last_step = gpu::record("whole_clip", kThreads, [&] {
       const WholeClipKernel kernel(last);
@@ -202,6 +240,7 @@ struct GpuStepKernels {
 
   std::optional<gpu::Kernel> peaks;
   std::optional<gpu::Kernel> mfcc;
+  std::optional<gpu::Kernel> clamp;
   std::optional<gpu::Kernel> last_step;
 };
 
@@ -210,7 +249,7 @@ struct GpuStepKernels {
 std::vector<gpu::Kernel> make_whole_clip_kernels(const Recipe& recipe) {
   const GpuStepKernels all(recipe);
   std::vector<gpu::Kernel> kernels;
-  for (const auto* const kernel : {&all.last_step, &all.peaks, &all.mfcc})
+  for (const auto* const kernel : {&all.last_step, &all.peaks, &all.mfcc, &all.clamp})
     if (*kernel) kernels.push_back(**kernel);
   return kernels;
 }
@@ -220,6 +259,7 @@ WholeClip::WholeClip(const Recipe& recipe, gpu::Runtime& runtime)
   const GpuStepKernels kernels(recipe);
   if (kernels.peaks) peaks_ = &runtime.compile(*kernels.peaks);
   if (kernels.mfcc) mfcc_ = &runtime.compile(*kernels.mfcc);
+  if (kernels.clamp) clamp_ = &runtime.compile(*kernels.clamp);
   if (kernels.last_step) last_step_ = &runtime.compile(*kernels.last_step);
 }
 
@@ -230,6 +270,18 @@ WholeClip::Peaks WholeClip::find_peaks(const Features::Batch& bands, const Peaks
   peaks_->launch(bands.clips * found.per_clip,
                  arguments_for(in_memory_order(bands), found.per_clip, found), stream);
   return found;
+}
+
+void WholeClip::clamp(const Features::Batch& features, const Peaks& extremes, Index frames,
+                      Stream stream) const {
+  const Index runs = ceil_div(extremes.per_clip, groups_for(features.matrix.size()));
+  const Index groups = ceil_div(extremes.per_clip, runs);
+  clamp_->launch(features.clips * groups,
+                 arguments_for(features, groups, extremes)
+                     .add({{"runs", runs},
+                           {"run_frames", frames},
+                           {"troughs", features.clips * extremes.per_clip}}),
+                 stream);
 }
 
 void WholeClip::apply(const Features::Batch& bands, const Peaks& peaks, const gpu::Binding& dct,

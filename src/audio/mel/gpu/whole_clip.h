@@ -27,11 +27,19 @@ class WholeClip {
   void apply(const Features::Batch& bands, const Peaks& peaks, const gpu::Binding& dct,
              const Features::Batch& features, Stream stream) const;
 
+  /// Whether the step only clamps and rescales, so that it may do so in the other order.
+  bool can_clamp_last() const { return clamp_ != nullptr; }
+  /// In place of `apply`, for features that are already rescaled. `extremes` are those that the
+  /// log-mel kernel left for each run of `frames`. It skips the runs with nothing to clamp.
+  void clamp(const Features::Batch& features, const Peaks& extremes, Index frames,
+             Stream stream) const;
+
  private:
   bool standardizes_;
   Index loop_rounds_;
   const gpu::Program* peaks_ = nullptr;
   const gpu::Program* mfcc_ = nullptr;
+  const gpu::Program* clamp_ = nullptr;
   const gpu::Program* last_step_ = nullptr;
 };
 

@@ -1,4 +1,4 @@
-// Widens quantised weights on their way to shared memory. The source that follows this defines
+// Widens quantised weights. The source that follows this defines
 // `decode` from the format's traits.
 
 /// The four bytes from `at` on. A column has a spare word at its end.
@@ -30,7 +30,20 @@ __device__ inline unsigned look_up(unsigned a, unsigned b, unsigned c, unsigned 
 __device__ inline float decode(const QuantizedWord* column, unsigned at, unsigned group,
                                unsigned word, unsigned byte);
 
-/// A thread takes neighbouring terms of one column, which share their scales and their words.
+/// Terms `start` on of a column, where `start` is a multiple of `kRun`. They share their scales and
+/// their words, since a block is a whole number of runs.
+template <int kRun>
+__device__ inline void widen_run(const QuantizedWord* column, unsigned start, float (&to)[kRun]) {
+  start = start / kRun * kRun;
+#pragma unroll
+  for (unsigned i = 0; i < kRun; ++i) {
+    const unsigned term = start % kBlockTerms + i;
+    to[i] = decode(column, start / kBlockTerms * kBlockBytes, term / kGroupTerms,
+                   term % kGroupTerms / 4, i % 4);
+  }
+}
+
+/// For plain.cu. A thread takes neighbouring terms of one column.
 template <bool, int kLines, int kPitch>
 __device__ inline void stage(float (&to)[kTileDepth][kPitch],
                              const QuantizedWord* const (&lines)[kLines], Index /*depth_stride*/,
@@ -38,13 +51,9 @@ __device__ inline void stage(float (&to)[kTileDepth][kPitch],
   constexpr int kRun = kLines * kTileDepth / kThreads;
   const int line = threadIdx.x % kLines;
   const int own = threadIdx.x / kLines * kRun;
-  const bool exists = first + own < depth;  // A block is a whole number of runs.
-  const unsigned start = exists ? (unsigned)(first + own) / kRun * kRun : 0;
+  const bool exists = first + own < depth;
+  float weights[kRun];
+  widen_run(lines[line], exists ? first + own : 0, weights);
 #pragma unroll
-  for (unsigned i = 0; i < kRun; ++i) {
-    const unsigned term = start % kBlockTerms + i;
-    const float weight = decode(lines[line], start / kBlockTerms * kBlockBytes, term / kGroupTerms,
-                                term % kGroupTerms / 4, i % 4);
-    to[own + i][line] = exists ? weight : 0;
-  }
+  for (int i = 0; i < kRun; ++i) to[own + i][line] = exists ? weights[i] : 0;
 }

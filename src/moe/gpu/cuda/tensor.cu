@@ -41,6 +41,7 @@ union Shared {
   } stages[kStages];
   float sums[kWarpRows][kTileColumns + 8];
 };
+static_assert(sizeof(Shared) <= kSharedBytes);
 
 __device__ inline unsigned bits_of(Weight value) { return value.bits; }
 __device__ inline unsigned bits_of(float value) { return narrow_bf16(value); }
@@ -157,7 +158,8 @@ struct Warp {
 };
 
 __device__ inline void multiply(const Product& product, const Tile& tile) {
-  __shared__ Shared shared;
+  extern __shared__ __align__(16) char memory[];
+  Shared& shared = *(Shared*)memory;
   const Feed feed(product, tile);
   const int steps = (product.depth + (kTileDepth - 1)) / kTileDepth;
   Warp warp;

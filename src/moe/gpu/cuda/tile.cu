@@ -1,28 +1,5 @@
-// What both products share: their operands, the tile that a block owns, and its store.
-//
-// `make_gemm_kernel` puts a variant's types and constants before this, and after it one method's
-// `multiply` and then entry.cu. These kernels have been compiled and emulated, but not yet run on
-// a GPU.
-
-using Index = long long;
-
-struct Float16 {
-  unsigned short bits;
-};
-struct BFloat16 {
-  unsigned short bits;
-};
-struct QuantizedWord {
-  unsigned bits;
-};
-
-__device__ inline float widen(float value) { return value; }
-__device__ inline float widen(Float16 value) { return widen_f16(value.bits); }
-__device__ inline float widen(BFloat16 value) { return widen_bf16(value.bits); }
-
-__device__ inline void narrow(float value, float& to) { to = value; }
-__device__ inline void narrow(float value, Float16& to) { to.bits = narrow_f16(value); }
-__device__ inline void narrow(float value, BFloat16& to) { to.bits = narrow_bf16(value); }
+// For the products with a block for each tile: their operands, the block's tile, and its store.
+// One method's `multiply` follows this, and then entry.cu.
 
 /// A gated tile has the gate's columns in its first half, and the same columns of `up` in its
 /// second.
@@ -49,8 +26,7 @@ struct Product {
   /// Whatever the offsets hold, this is a row or the end. Expert `experts` has the rows left over.
   __device__ int first_row_of(int expert) const {
     if (expert > experts || offsets == nullptr) return expert > 0 ? rows : 0;
-    const Index offset = has_wide_offsets ? ((const Index*)offsets)[expert * offset_stride]
-                                          : offsets[expert * offset_stride];
+    const Index offset = integer_at(offsets, expert * offset_stride, has_wide_offsets);
     return offset < 0 ? 0 : offset < rows ? (int)offset : rows;
   }
 
@@ -108,25 +84,6 @@ struct Tile {
     return product.columns - first_column - column % kOutColumns;
   }
 };
-
-__device__ inline float activate(float x) {
-  if (kActivation == kRelu) return x < 0 ? 0 : x;
-  if (kActivation == kRelu2) return x < 0 ? 0 : x * x;
-  if (kActivation == kSilu) return __fdividef(x, 1 + expf(-kAlpha * x));
-  if (kActivation == kGelu) return 0.5f * x * erfcf(-0.70710678f * x);
-  if (kActivation == kGeluTanh)
-    return __fdividef(x, 1 + expf(x * fmaf(x * x, -0.071354816f, -1.5957691f)));
-  return x;
-}
-
-__device__ inline float capped(float x, bool applies = true) {
-  return applies && kHasLimit && x > kLimit ? kLimit : x;
-}
-
-__device__ inline float gated(float gate, float up) {
-  return capped(activate(capped(gate, !kClampsActivation)), kClampsActivation) *
-         (capped(-capped(-up)) + kBeta);
-}
 
 /// One column of a tile's results.
 struct Column {

@@ -1,11 +1,11 @@
-// A term's kernels on a GPU.
+// The kernels that take any term, with a launch for each stage and for each axis.
 //
 // Between launches, values and spectra are dense in scratch, with the axes of the caller's arrays
 // and without the dropped modes.
 #pragma once
 
 #include "fft/gpu/line_kernels.h"
-#include "spectral/term/backend.h"
+#include "spectral/term/gpu/evaluator.h"
 
 namespace twiddle::spectral::term {
 
@@ -18,7 +18,7 @@ struct Block {
 };
 
 /// A stage, over each element of `shape`. It binds "scratch_in" and "scratch_out" as scratch,
-/// "peaks", and the arguments of `ArgumentNames`. "step" is the threads of the launch.
+/// "peaks", and what an `Evaluator` declares. "step" is the threads of the launch.
 struct Stage {
   enum class Role { loads, products, stores } role;
   Code code;
@@ -27,14 +27,6 @@ struct Stage {
   std::vector<Block> to;
 };
 
-/// They have a name for each number.
-struct ArgumentNames {
-  static std::string_view input(std::size_t number);
-  static std::string_view result(std::size_t number);
-  static std::string_view unit(std::size_t axis);
-};
-
-/// The request's layouts are compiled in.
 gpu::Kernel make_stage_kernel(const Problem& problem, const Request& request, const Stage& stage);
 
 /// The transform along one axis of blocks of (outer, extent, "inner"), which are at "in_start" in

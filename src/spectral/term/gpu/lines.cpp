@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "spectral/term/gpu/bins.h"
 #include "spectral/term/gpu/kernels.h"
 
 namespace twiddle::spectral::term {
@@ -18,16 +19,9 @@ class AxisCallbacks final : public fft::Callbacks {
       if (axis_.is_halved) return {from_.load(from_start_ + element(line, j, axis_.points)), 0};
       return fft::load_point(from_, from_start_ + 2 * element(line, j, axis_.points));
     }
-    const Int mirror = axis_.points - j;
-    const Int bin = axis_.is_halved ? min(j, mirror) : j;
-    const Int place = min(max(place_of(bin), 0), axis_.kept() - 1);
-    Point mode = fft::zero_unless(
-        is_kept(bin), fft::load_point(from_, from_start_ + 2 * element(line, place, axis_.kept())));
-    if (axis_.is_halved) {
-      mode.im = select(either(equal(j, 0), equal(j, mirror)), gpu::Float(0),
-                       select(j < mirror, mode.im, -mode.im));
-    }
-    return swapped(mode);
+    return swapped(load_bin(axis_, j, [&](Int place) {
+      return fft::load_point(from_, from_start_ + 2 * element(line, place, axis_.kept()));
+    }));
   }
 
   void store(Int line, Int k, const Point& bin) const override {
@@ -35,19 +29,14 @@ class AxisCallbacks final : public fft::Callbacks {
       return to_.store(to_start_ + element(line, k, axis_.points), bin.im);
     if (is_inverse_)
       return fft::store_point(to_, to_start_ + 2 * element(line, k, axis_.points), swapped(bin));
-    when(is_kept(k), [&] {
-      fft::store_point(to_, to_start_ + 2 * element(line, place_of(k), axis_.kept()), bin);
+    when(is_kept(axis_, k), [&] {
+      fft::store_point(to_, to_start_ + 2 * element(line, place_of(axis_, k), axis_.kept()), bin);
     });
   }
 
  private:
   Int element(Int line, Int i, Index extent) const {
     return (line / inner_ * extent + i) * inner_ + line % inner_;
-  }
-  Index gap() const { return axis_.points - axis_.kept(); }
-  Int place_of(Int bin) const { return select(bin < axis_.low(), bin, bin - gap()); }
-  gpu::Bool is_kept(Int bin) const {
-    return either(bin < axis_.low(), axis_.low() + gap() - 1 < bin);
   }
 
   Axis axis_;

@@ -65,24 +65,11 @@ class Scheduler {
     return shape;
   }
 
-  /// A value has only the batch axes that its inputs have.
   std::vector<Stack> stacks_of_values() const {
     std::vector<Stack> stacks;
-    for (int a = 0; a < std::ssize(problem_.stages.values); ++a) {
-      Shape shape = request_.shape;
-      for (int axis = 0; axis < shape.rank(); ++axis) {
-        shape[axis] = 1;
-        for (std::size_t i = 0; i < request_.inputs.size(); ++i) {
-          if (problem_.stages.sources[a][i])
-            shape[axis] =
-                std::max(shape[axis], extent_at(shape_of(request_.inputs[i]), axis - shape.rank()));
-        }
-      }
-      shape = with_extents(shape, [](const Axis& axis) { return axis.kept(); });
-      auto stack = std::ranges::find(stacks, shape, &Stack::shape);
-      if (stack == stacks.end()) stack = stacks.insert(stack, {{}, shape});
-      stack->members.push_back(a);
-    }
+    for (const auto& [members, batch] : batches_of_values(problem_, request_))
+      stacks.push_back(
+          {members, with_extents(batch, [](const Axis& axis) { return axis.kept(); })});
     return stacks;
   }
 
@@ -142,6 +129,25 @@ class Scheduler {
 };
 
 }  // namespace
+
+std::vector<Values> batches_of_values(const Problem& problem, const Request& request) {
+  std::vector<Values> all;
+  for (int a = 0; a < std::ssize(problem.stages.values); ++a) {
+    Shape batch = request.shape;
+    for (int axis = 0; axis < batch.rank(); ++axis) {
+      const int position = axis - batch.rank();
+      batch[axis] = 1;
+      for (std::size_t i = 0; i < request.inputs.size() && problem.axis_at(position) < 0; ++i) {
+        if (problem.stages.sources[a][i])
+          batch[axis] = std::max(batch[axis], extent_at(shape_of(request.inputs[i]), position));
+      }
+    }
+    auto same = std::ranges::find(all, batch, &Values::batch);
+    if (same == all.end()) same = all.insert(same, {{}, batch});
+    same->members.push_back(a);
+  }
+  return all;
+}
 
 Schedule make_schedule(const Problem& problem, const Request& request) {
   return Scheduler(problem, request).run();

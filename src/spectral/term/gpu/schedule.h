@@ -7,6 +7,14 @@
 
 namespace twiddle::spectral::term {
 
+/// Those that have the same batch axes, which are those of their inputs.
+struct Values {
+  std::vector<int> members;
+  Shape batch;  ///< With 1 along the grid's axes.
+};
+
+std::vector<Values> batches_of_values(const Problem& problem, const Request& request);
+
 /// One launch of `along_axis`.
 struct Pass {
   int axis;
