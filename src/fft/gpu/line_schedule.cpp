@@ -93,7 +93,7 @@ Index row_pitch(const LineSchedule& lines, Index points) {
   const Index banks = kBankRowBytes / lines.point_bytes();
   const Index members = lines.passes[0].team_threads;
   if (lines.is_side_by_side) return points | 1;
-  return members % banks == 0 ? points : points + (members + (banks - 1) * points) % banks;
+  return members % banks == 0 ? points : points + gap_to_bank(points, members, banks);
 }
 
 std::string to_string(const LineSchedule& schedule) {

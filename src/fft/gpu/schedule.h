@@ -21,6 +21,11 @@ inline constexpr Index kBankRowBytes = 128;
 inline constexpr std::array kGpuRadices = {32, 25, 20, 16, 15, 14, 13, 12, 11, 10,
                                            9,  8,  7,  6,  5,  4,  3,  2,  1};
 
+/// The least that brings `slot` to the same bank as `other`.
+constexpr Index gap_to_bank(Index slot, Index other, Index banks) {
+  return (other + banks - slot % banks) % banks;
+}
+
 /// Where the teams' points lie in shared memory. The gaps spread a warp's accesses over the banks.
 struct Spacing {
   Index pitch = 0;   ///< From one team to the next.

@@ -36,7 +36,7 @@ std::optional<fft::GroupSchedule> try_to_fuse(const fft::LineProblem& columns,
 Index odd_start_for(const fft::LineSchedule& rows, Index columns) {
   const Index banks = fft::kBankRowBytes / rows.point_bytes();
   const Index run = std::min<Index>(rows.passes[0].team_threads, banks) / 2;
-  return rows.is_side_by_side ? columns : columns + (run + (banks - 1) * columns) % banks;
+  return rows.is_side_by_side ? columns : columns + fft::gap_to_bank(columns, run, banks);
 }
 
 /// With as many planes as fill a sector, or else with fewer.

@@ -33,7 +33,7 @@ struct SampleTile {
         count((schedule.teams - 1) * hop + rule.frame_length) {
     if (!schedule.is_interleaved || schedule.teams == 1 || hop % 2 != 0 || hop < 32) return;
     const Index share = std::max(32 / schedule.teams, 2);
-    pad = (share + (2 * share - 1) * hop) % (2 * share);
+    pad = fft::gap_to_bank(hop, share, 2 * share);
   }
 
   template <class Integer>
@@ -391,7 +391,7 @@ GpuMelBank::GpuMelBank(const std::vector<MelFilter>& bank, const Recipe& recipe,
     : weights(Dct(recipe).weights) {
   const Index together = std::max(32 / frames, 1);
   const auto zeros_before = [&](Index band) {
-    const Index early = (bank[band].first_bin + (together - 1) * band) % together;
+    const Index early = fft::gap_to_bank(band, bank[band].first_bin, together);
     return early > bank[band].first_bin ? 0 : early;
   };
   weights.resize(round_up(std::ssize(weights), 2));
