@@ -14,11 +14,9 @@ namespace twiddle::fft {
 ///
 /// A root is c + c f, where c is the coarse one before it, and f is one less than the fine turn
 /// from there. That turn is at most 1/64 of the circle, so c f adds next to no error in double.
-template <class T>
+template <class T, class Wide = std::conditional_t<std::is_same_v<T, float>, double, Extended>>
 class RootTable {
  public:
-  using Wide = std::conditional_t<std::is_same_v<T, float>, double, long double>;
-
   explicit RootTable(Index n) {
     const int bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n)));
     shift_ = std::max(std::min(bits / 2, bits - 7), 0);
@@ -49,6 +47,8 @@ class RootTable {
   }
 
  private:
+  using Exact = std::conditional_t<std::is_same_v<Wide, double>, Extended, Wide>;
+
   struct Parts {
     Root<double> high;
     Root<double> low;
@@ -63,7 +63,7 @@ class RootTable {
   static std::vector<Root<Wide>> powers(Index step, Index count, Index n) {
     std::vector<Root<Wide>> all(count, {1, 0});
     for (Index done = 1; done < count; done *= 2) {
-      const Root<Wide> b = unit_root<Wide>(done * step, n);
+      const Root<Wide> b = unit_root<Wide, Exact>(done * step, n);
       for (Index j = 0; j < std::min(done, count - done); ++j) {
         const Root<Wide> a = all[j];
         all[done + j] = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};

@@ -1,5 +1,6 @@
 #include "fft/butterfly.h"
 
+#include "fft/root_table.h"
 #include "reference.h"
 #include "support.h"
 
@@ -64,15 +65,27 @@ TEST(Butterfly, UntanglesARealSignalAndTanglesItAgain) {
   }
 }
 
-TEST(Roots, AreCorrectlyRoundedAndExactOnTheAxes) {
-  for (const Index n : {3, 7, 400, 4099}) {
+template <class Wide>
+void expect_correctly_rounded_roots() {
+  for (const Index n : {3, 7, 400, 4099, 100000}) {
+    const RootTable<double, Wide> table(n);
     for (Index k = 0; k < n; ++k) {
       const auto exact = std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / n);
-      const Root<double> root = unit_root<double>(k, n);
-      EXPECT_LT(std::abs(root.re - exact.real()), 5.7e-17);
-      EXPECT_LT(std::abs(root.im - exact.imag()), 5.7e-17);
+      const Root<double> root = unit_root<double, Wide>(k, n);
+      ASSERT_LT(std::abs(root.re - exact.real()), 5.7e-17);
+      ASSERT_LT(std::abs(root.im - exact.imag()), 5.7e-17);
+      ASSERT_LT(std::abs(std::complex<long double>(table(k).re, table(k).im) - exact), 1e-16);
     }
   }
+}
+
+TEST(Roots, AreCorrectlyRoundedInEitherExtendedType) {
+  if (std::is_same_v<Extended, DoubleDouble>) GTEST_SKIP() << "long double is no reference here";
+  expect_correctly_rounded_roots<long double>();
+  expect_correctly_rounded_roots<DoubleDouble>();
+}
+
+TEST(Roots, AreExactOnTheAxes) {
   EXPECT_EQ(unit_root<double>(100, 400).re, 0);
   EXPECT_EQ(unit_root<double>(100, 400).im, -1);
   EXPECT_EQ(unit_root<double>(600, 400).im, 0);

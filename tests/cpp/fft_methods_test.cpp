@@ -83,6 +83,24 @@ TEST(FftMethods, OneThatIsTimedGivesTheSameTransform) {
   }
 }
 
+TEST(FftMethods, ConvolutionMatchesTheDirectSum) {
+  // Lines in pairs of samples, and images with an odd and an even number of blocks.
+  for (const auto& [a, b] :
+       {std::pair<Shape, Shape>{{1, 9000}, {1, 33}}, {{70, 90}, {3, 5}}, {{150, 64}, {9, 2}}}) {
+    const std::vector<double> signal = test::noise<double>(a.elements());
+    const std::vector<double> kernel = test::noise<double>(b.elements());
+    const Convolution<double> plan(a, b);
+    const Array<double> out(plan.output_shape());
+    plan.run({signal.data(), a}, {kernel.data(), b}, out);
+    for (Index i = 0; i < a.elements(); ++i) {
+      for (Index j = 0; j < b.elements(); ++j)
+        out(i / a[1] + j / b[1], i % a[1] + j % b[1]) -= signal[i] * kernel[j];
+    }
+    for (const double error : test::values_of(out))
+      ASSERT_LT(std::abs(error), 1e-14) << plan.schedule();
+  }
+}
+
 TEST(FftMethods, TheShortPathRefusesWhatTheLongOneDoes) {
   const Plan<std::complex<float>> plan({64});
   const Array<std::complex<float>> memory({128});

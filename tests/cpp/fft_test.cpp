@@ -101,6 +101,16 @@ TEST_P(FftOn, RealMatchesTheDirectSum) {
     expect_accurate<float>(length, GetParam());
 }
 
+TEST(Fft, TakesRealPrimesInHalfTheWork) {
+  // Half of each, less one, is even, odd, has 17 as a factor, and needs padding.
+  for (const Index prime : {37, 127, 137, 1009, 167, 1019}) {
+    EXPECT_NE(Plan<float>({64, prime}).schedule().find("Rader's method through"),
+              std::string::npos);
+    expect_accurate<float>(prime, Device::cpu());
+    expect_accurate<double>(prime, Device::cpu());
+  }
+}
+
 TEST_P(FftOn, TakesLargePrimeFactorsAndLinesLongerThanAGroup) {
   for (const Index length : test::sample<Index>({17, 2 * 127, 1009, 5000}, GetParam())) {
     expect_accurate<Complex64>(length, GetParam());
@@ -235,8 +245,8 @@ TEST_P(FftOn, TransformsAnyAxis) {
 
 TEST_P(FftOn, TakesOneSignalOfAnyLength) {
   // Four-step FFTs: even, ragged and long. Then Rader's, plain and padded, and Bluestein's.
-  std::vector<Index> all = {64,      256,  1000,     17 * 19, 2 * 1009,
-                            2 * 263, 2053, 2 * 2053, 1 << 16, 70000};
+  std::vector<Index> all = {64,   256,      1000,    17 * 19, 2 * 1009,     2 * 263,
+                            2053, 2 * 2053, 1 << 16, 70000,   17 * 17 * 128};
   if (!GetParam().is_cpu()) all = {2053, 2 * 2053, 70000};
   for (const Index length : all) {
     const std::vector<float> signal = noise(length);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 namespace twiddle::test {
 namespace {
@@ -18,12 +19,19 @@ double corner(Index band, Index n_mels) {
 std::vector<Exact> direct_dft(const std::vector<Exact>& signal) {
   const Index n = std::ssize(signal);
   std::vector<Exact> roots(n);
-  for (Index k = 0; k < n; ++k)
-    roots[k] = std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / n);
+  // Where long double is only double, small angles and Kahan's sum keep the error near 1e-16.
+  for (Index k = 0; k < n; ++k) {
+    const Index quarters = (8 * k + n) / (2 * n);
+    roots[k] = std::polar(1.0L, -std::numbers::pi_v<long double> / 2 * (4 * k - quarters * n) / n);
+    for (Index i = 0; i < quarters; ++i) roots[k] = {roots[k].imag(), -roots[k].real()};
+  }
   std::vector<Exact> spectrum(n);
   for (Index k = 0; k < n; ++k) {
+    Exact lost = 0;
     for (Index j = 0, turn = 0; j < n; ++j, turn += turn + k < n ? k : k - n) {
-      spectrum[k] += signal[j] * roots[turn];
+      const Exact term = signal[j] * roots[turn] - lost;
+      const Exact before = std::exchange(spectrum[k], spectrum[k] + term);
+      lost = (spectrum[k] - before) - term;
     }
   }
   return spectrum;

@@ -67,6 +67,32 @@ def test_many_blocks_on_any_number_of_threads(a, b):
     np.testing.assert_array_equal(convolve(a, b, threads=3), result)
 
 
+@pytest.mark.parametrize("dtype", "fd")
+@pytest.mark.parametrize(
+    ("a", "b", "mode"),
+    [
+        ((3, 200, 171), (3, 80, 2), "full"),
+        ((2, 64, 300), (1, 7, 33), "same"),
+        ((1, 5, 9), (2, 333, 90), "full"),
+        ((1, 700, 150), (1, 63, 41), "valid"),
+    ],
+)
+def test_images_go_two_blocks_at_once(a, b, mode, dtype):
+    a, b = uniform(a, dtype), uniform(b, dtype)
+    result = convolve(a, b, mode, (1, 2), threads=1)
+    assert_like_scipy(result, a, b, mode, (1, 2))
+    np.testing.assert_array_equal(
+        convolve(np.asfortranarray(a), b, mode, (1, 2), threads=5), result
+    )
+
+
+def test_a_nan_stays_in_its_own_image():
+    images = uniform((3, 100, 100), "f")
+    images[1, 50, 50] = np.nan
+    result = convolve(images, uniform((1, 5, 5), "f"), axes=(1, 2))
+    assert np.isfinite(result).all((1, 2)).tolist() == [True, False, True]
+
+
 def test_integers_lists_scalars_and_nothing():
     result = convolve([1, 2, 3], np.array([0, 1, -2], "i2"))
     np.testing.assert_allclose(result, np.convolve([1, 2, 3], [0, 1, -2]), atol=1e-14)

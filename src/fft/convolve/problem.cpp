@@ -10,6 +10,8 @@
 namespace twiddle::fft {
 namespace {
 
+constexpr Index kMostCodeletPoints = 1 << 15;
+
 /// One that every SIMD width's codelets can take, but for a few points.
 Index fast_length(Index least) {
   return convolution_length(least, least <= 8 ? 2 : least <= 128 ? 8 : least <= 4096 ? 32 : 512);
@@ -22,11 +24,6 @@ Blocks one_block(Index signal, Index kernel, const Window& window) {
   const Index samples = std::min(signal - first, skipped + window.extent);
   const Index least = std::max({skipped + window.extent, samples + kernel - 1 - skipped, kernel});
   return {fast_length(least), first, skipped, window.extent, 1};
-}
-
-Blocks blocks_of(Index length, Index kernel, const Window& window) {
-  const Index step = length - (kernel - 1);
-  return {length, window.start - (kernel - 1), kernel - 1, step, ceil_div(window.extent, step)};
 }
 
 }  // namespace
@@ -87,6 +84,12 @@ std::vector<Blocks> Arrangement::whole_blocks() const {
   return blocks;
 }
 
+Blocks Arrangement::blocks_of(std::size_t i, Index length) const {
+  const Index skipped = kernel[batch_rank() + static_cast<int>(i)] - 1;
+  const Index step = length - skipped;
+  return {length, windows_[i].start - skipped, skipped, step, ceil_div(windows_[i].extent, step)};
+}
+
 /// Each axis in turn takes its best length for those of the others.
 std::vector<Blocks> Arrangement::cheapest_blocks() const {
   const std::vector<Blocks> whole = whole_blocks();
@@ -97,7 +100,11 @@ std::vector<Blocks> Arrangement::cheapest_blocks() const {
     std::vector<Blocks> trial = best;
     for (Index length = 16; length < whole[i].length; length *= 2) {
       if (length <= taps) continue;
-      trial[i] = blocks_of(length, taps, windows_[i]);
+      trial[i] = blocks_of(i, length);
+      // As many blocks may do at a shorter length, which is no slower for a four-step FFT.
+      if (length > kMostCodeletPoints)
+        trial[i] =
+            blocks_of(i, fast_length(ceil_div(windows_[i].extent, trial[i].count) + taps - 1));
       if (cost(trial) < cost(best)) best = trial;
     }
   }

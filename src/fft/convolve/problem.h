@@ -53,6 +53,8 @@ class Arrangement {
   /// For each convolved axis: the one block that gives all its results, or the cheapest blocks.
   std::vector<Blocks> whole_blocks() const;
   std::vector<Blocks> cheapest_blocks() const;
+  /// Those of this length along the `i`th, which must be longer than the kernel.
+  Blocks blocks_of(std::size_t i, Index length) const;
   /// The FFT of one block for each item of `batch`.
   Problem transform(const std::vector<Blocks>& blocks, const Shape& batch = {}) const;
 

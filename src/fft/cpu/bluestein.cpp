@@ -1,6 +1,6 @@
 // Any length as a convolution of a convenient one. With the chirp c[j] = exp(-pi i j^2 / n),
 // X[k] = c[k] * sum over j of (x[j] c[j]) conj(c[k - j]).
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/memory.h"
 #include "core/quotas.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/integer.h"
 #include "core/memory.h"
@@ -94,6 +94,9 @@ FourStepTables<T>::FourStepTables(Index all_rows, Index columns, bool is_real, I
     across.slots = columns;
     std::iota(across.input_slot.begin(), across.input_slot.end(), 0);
     across.output_slot = across.input_slot;
+  } else if (is_long) {
+    has_rows_in_order = true;
+    std::swap(across.input_slot, across.output_slot);
   }
   const Index width = spacing * lanes;
   const Index parts = spacing * ceil_div(columns, width);

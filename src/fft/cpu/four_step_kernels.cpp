@@ -59,6 +59,9 @@ void spread_columns(const FourStepTables<T>& tables, Index part, const T* tile, 
       re[lane] = value.re;
       im[lane] = value.im;
     });
+    if constexpr (kLong) {
+      for (const Index offset : offsets) simd::prefetch<kSlot<T>>(middle, pitch + offset);
+    }
     store_transposed<T>(re, offsets, middle);
     store_transposed<T>(im, offsets, middle + kLanes);
   }
@@ -150,6 +153,7 @@ void transform_columns_of(const FourStepTables<T>& tables, Direction direction, 
 /// One tile of `middle`, in place.
 template <class T>
 void transform_tile_of_rows(const FourStepTables<T>& tables, T* rows, T* scratch) {
+  if (tables.has_rows_in_order) return run_transposed_stages(tables.across, rows);
   if (!tables.roomy_across) return run_stages(tables.across, rows);
   const Tile<T> tile(*tables.roomy_across, scratch);
   const Index length = tables.across.schedule.length;

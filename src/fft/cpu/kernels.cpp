@@ -104,6 +104,72 @@ void real(const RealTables<T>& tables, Scaling<T> scaling, const Lines<T>& lines
   }
 }
 
+/// From the `sample_place`s to the `result_place`s.
+template <class T>
+void hartley_transform(const RealRaderTables<T>& tables, T* tile) {
+  const Tables<T>& inner = tables.inner;
+  const Pack<T> zero = Pack<T>::constant(0);
+  for (Index j = std::ssize(tables.sample_place) / 2; j < inner.schedule.length; ++j)
+    store_slot<T>({zero, zero}, tile + inner.output_slot[j] * kSlot<T>);
+  run_transposed_stages(inner, tile);
+  T* const origin = tile + inner.slots * kSlot<T>;
+  const Pack<T> first = Pack<T>::load(origin);
+  const ComplexPack<T> sums = load_slot(tile);
+  (first + (sums.re + sums.im)).store(origin);
+  for (const auto& mirrored : tables.response) {
+    const std::array slots = {tile + mirrored.slots[0] * kSlot<T>,
+                              tile + mirrored.slots[1] * kSlot<T>};
+    const std::array bins = {load_slot(slots[0]), load_slot(slots[1])};
+    unroll<2>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+      const ComplexPack<T> own = bins[i] * broadcast(mirrored.own[i]);
+      const ComplexPack<T> factor = broadcast(mirrored.other[i]);
+      store_slot(neg_mul_add_i(bins[1 - i].im, factor, mul_add(bins[1 - i].re, factor, own)),
+                 slots[i]);
+    });
+  }
+  store_slot(load_slot(tile) + ComplexPack<T>{first, first}, tile);
+  run_stages(inner, tile);
+}
+
+template <class T>
+void real_prime(const RealRaderTables<T>& tables, Scaling<T> scaling, const Lines<T>& lines,
+                T* tile) {
+  const Index length = std::ssize(tables.sample_place);
+  const auto put = [tile, places = tables.sample_place.data()](Index j, Pack<T> value)
+                       TWIDDLE_INLINE_LAMBDA { value.store(tile + places[j] * Pack<T>::kLanes); };
+  const bool is_forward = scaling.direction == Direction::forward;
+  const auto get = [tile, places = tables.result_place.data(),
+                    scale = Pack<T>::constant(is_forward ? scaling.scale / 2 : scaling.scale)](
+                       Index k) TWIDDLE_INLINE_LAMBDA {
+    return Pack<T>::load(tile + places[k] * Pack<T>::kLanes) * scale;
+  };
+  for (Index index = 0; index < lines.tiles; ++index) {
+    const auto in = rows_of(lines.in, index * lines.in_advance);
+    const auto out = rows_of(lines.out, index * lines.out_advance);
+    if (is_forward) {
+      load_lines<1, T>(in, length, lines.in_stride,
+                       [&](Index j, const std::array<Pack<T>, 1>& x)
+                           TWIDDLE_INLINE_LAMBDA { put(j, x[0]); });
+      hartley_transform(tables, tile);
+      store_lines<2, T>(out, length / 2 + 1, lines.out_stride, [&](Index k) TWIDDLE_INLINE_LAMBDA {
+        const Pack<T> low = get(k);
+        const Pack<T> high = get(k == 0 ? 0 : length - k);
+        return Element<T>{low + high, low - high};
+      });
+    } else {
+      load_lines<2, T>(in, length / 2 + 1, lines.in_stride,
+                       [&](Index k, const Element<T>& bin) TWIDDLE_INLINE_LAMBDA {
+                         if (k == 0) return put(0, bin[0]);
+                         put(k, bin[0] + bin[1]);
+                         put(length - k, bin[0] - bin[1]);
+                       });
+      hartley_transform(tables, tile);
+      store_lines<1, T>(out, length, lines.out_stride,
+                        [&](Index j) TWIDDLE_INLINE_LAMBDA { return std::array{get(j)}; });
+    }
+  }
+}
+
 template <class T>
 void tapped(const TappedTables<T>& tables, const Taps<T>& taps, T scale, const Lines<T>& lines,
             T* scratch) {
@@ -146,12 +212,14 @@ template <class T>
 constexpr FftKernels<T> kKernels{.lanes = Pack<T>::kLanes,
                                  .complex = complex<T>,
                                  .real = real<T>,
+                                 .real_prime = real_prime<T>,
                                  .tapped = tapped<T>,
                                  .transform_columns = FourStepKernels<T>::transform_columns,
                                  .transform_rows = FourStepKernels<T>::transform_rows,
                                  .stream_columns = FourStepKernels<T>::stream_columns,
                                  .stream_rows = FourStepKernels<T>::stream_rows,
                                  .untangle = SignalKernels<T>::untangle,
+                                 .filter_pairs = SignalKernels<T>::filter_pairs,
                                  .multiply = SignalKernels<T>::multiply};
 
 }  // namespace

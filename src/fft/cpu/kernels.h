@@ -78,6 +78,9 @@ struct FourStepTables {
   /// products with `block_twiddles`, as [part][row].
   bool is_long;
   bool is_wide;
+  /// Rows far from the cache are transformed by decimation in frequency, so that the first pass
+  /// writes whole runs of `middle`. The two tables of slots in `across` have then changed places.
+  bool has_rows_in_order = false;
   std::vector<Root<T>> lane_twiddles;
   std::vector<Root<T>> block_twiddles;
 };
@@ -113,6 +116,8 @@ struct FftKernels {
   void (*complex)(const Tables<T>&, Scaling<T>, const Lines<T>&, T* scratch);
   /// `scratch` holds one tile, and a slot for each bin.
   void (*real)(const RealTables<T>&, Scaling<T>, const Lines<T>&, T* scratch);
+  /// The same for a large prime. `scratch` holds the tables' slots.
+  void (*real_prime)(const RealRaderTables<T>&, Scaling<T>, const Lines<T>&, T* scratch);
   /// Real signals to as many real results. `scratch` is as for `real`.
   void (*tapped)(const TappedTables<T>&, const Taps<T>&, T scale, const Lines<T>&, T* scratch);
 
@@ -129,6 +134,10 @@ struct FftKernels {
   /// `untangle` for the pairs k and `half` - k, from k = 1 on. `out` may be `in`.
   void (*untangle)(const Root<T>* factors, Direction, Index half, Signal<const T> in,
                    Signal<T> out);
+  /// From the transform of a real signal's pairs of samples to that of its cyclic convolution with
+  /// a kernel, in place and but for bin 0: `untangle`, a product with `response`, and the way back.
+  /// `half` is a multiple of twice the lanes.
+  void (*filter_pairs)(const Root<T>* factors, const Root<T>* response, Index half, T* bins);
   /// out[j] = in[j] factors[j] for j below `count`; `conjugates` says which of `in` and `out` are
   /// conjugated, as bits 0 and 1.
   void (*multiply)(const Root<T>* factors, Index count, int conjugates, Signal<const T> in,

@@ -1,5 +1,5 @@
 // An axis with signals enough to give each SIMD lane its own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/integer.h"
 #include "core/memory.h"
@@ -128,6 +128,26 @@ class RealLanes final : public LanesAxis<T> {
 };
 
 template <class T>
+class RealPrimeLanes final : public LanesAxis<T> {
+ public:
+  RealPrimeLanes(const AxisProblem& problem, const FftKernels<T>& kernels)
+      : LanesAxis<T>(problem, kernels), tables_(problem.length) {}
+
+  Index table_bytes() const override { return tables_.bytes(); }
+  std::string describe() const override {
+    return fmt::format("Rader's method through {}", this->description(tables_.inner));
+  }
+
+ private:
+  void run_tiles(Scaling<T> scaling, const Lines<T>& lines, T* scratch) const override {
+    this->kernels().real_prime(tables_, scaling, lines, scratch);
+  }
+  Index slots() const override { return tables_.slots(); }
+
+  RealRaderTables<T> tables_;
+};
+
+template <class T>
 class TappedLanes final : public LanesAxis<T> {
  public:
   TappedLanes(const AxisProblem& problem, const FftKernels<T>& kernels,
@@ -199,8 +219,12 @@ void offer_lanes(const AxisProblem& problem, Candidates& candidates) {
   const double registers = static_cast<double>(2 * points * ceil_div(signals, lanes)) /
                            static_cast<double>(problem.length * signals);
   const double call = 150 / static_cast<double>(problem.length * signals);
-  candidates.push_back({per_register * registers + scattered + call,
-                        [problem, &kernels]() -> std::unique_ptr<AxisTransform> {
+  const bool is_real_prime = problem.is_real && largest_factor(problem.length) == problem.length &&
+                             needs_rader(problem.length);
+  candidates.push_back({per_register * registers / (is_real_prime ? 2 : 1) + scattered + call,
+                        [problem, is_real_prime, &kernels]() -> std::unique_ptr<AxisTransform> {
+                          if (is_real_prime)
+                            return std::make_unique<RealPrimeLanes<T>>(problem, kernels);
                           if (problem.is_real)
                             return std::make_unique<RealLanes<T>>(problem, kernels);
                           return std::make_unique<ComplexLanes<T>>(problem, kernels);

@@ -1,5 +1,5 @@
 // A `PrePost` along an axis, for one signal after another.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/memory.h"
 #include "fft/cpu/gathered_axis.h"

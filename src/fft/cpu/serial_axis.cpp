@@ -1,6 +1,6 @@
 #include "fft/cpu/serial_axis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/memory.h"
 #include "fft/cpu/costs.h"

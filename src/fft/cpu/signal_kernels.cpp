@@ -7,13 +7,15 @@ TWIDDLE_KERNEL_BEGIN
 namespace twiddle::fft::inline TWIDDLE_TARGET {
 namespace {
 
+template <class T>
+TWIDDLE_INLINE ComplexPack<T> reversed(const ComplexPack<T>& run) {
+  return {simd::reversed(run.re), simd::reversed(run.im)};
+}
+
 /// The `count` pairs from k on.
 template <bool kDense, class T>
 TWIDDLE_INLINE void untangle_run(const Root<T>* factors, Pack<T> sign, Index half, Index k,
                                  Signal<const T> in, Signal<T> out, Index count) {
-  const auto reversed = [](const ComplexPack<T>& run) TWIDDLE_INLINE_LAMBDA {
-    return ComplexPack<T>{simd::reversed(run.re), simd::reversed(run.im)};
-  };
   const ComplexPack<T> factor = scaled(load_run(factors + k), sign);
   if constexpr (kDense) {
     const Index mirror = half - k - (Pack<T>::kLanes - 1);
@@ -44,6 +46,23 @@ void SignalKernels<T>::untangle(const Root<T>* factors, Direction direction, Ind
   }
   for (; k < end; k += kLanes)
     untangle_run<false>(factors, sign, half, k, in, out, std::min(kLanes, end - k));
+}
+
+template <class T>
+void SignalKernels<T>::filter_pairs(const Root<T>* factors, const Root<T>* response, Index half,
+                                    T* bins) {
+  constexpr Index kLanes = Pack<T>::kLanes;
+  for (Index k = 1; k <= half / 2; k += kLanes) {
+    const Index mirror = half - k - (kLanes - 1);
+    const ComplexPack<T> factor = load_run(factors + k);
+    const auto spectrum =
+        fft::untangle(load_run(bins + 2 * k), reversed(load_run(bins + 2 * mirror)), factor);
+    const auto pairs = fft::untangle(spectrum[0] * load_run(response + k),
+                                     spectrum[1] * reversed(load_run(response + mirror)),
+                                     ComplexPack<T>{-factor.re, -factor.im});
+    store_run<true>(pairs[0], Signal<T>{bins}, k);
+    store_run<true>(reversed(pairs[1]), Signal<T>{bins}, mirror);
+  }
 }
 
 template <class T>

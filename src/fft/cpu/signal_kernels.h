@@ -11,6 +11,7 @@ template <class T>
 struct SignalKernels {
   static void untangle(const Root<T>* factors, Direction direction, Index half, Signal<const T> in,
                        Signal<T> out);
+  static void filter_pairs(const Root<T>* factors, const Root<T>* response, Index half, T* bins);
   static void multiply(const Root<T>* factors, Index count, int conjugates, Signal<const T> in,
                        Signal<T> out);
 };

@@ -1,6 +1,6 @@
 #include "fft/cpu/signal_transform.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/integer.h"
 #include "core/memory.h"

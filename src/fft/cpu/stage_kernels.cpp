@@ -7,19 +7,27 @@ TWIDDLE_KERNEL_BEGIN
 namespace twiddle::fft::inline TWIDDLE_TARGET {
 namespace {
 
+/// Decimation in time multiplies by the twiddles before a butterfly, and its transpose after.
+enum class Twiddling { none, before, after };
+
 /// One butterfly over the slots `first`, `first + step`, and so on.
-template <int kRadix, bool kTwiddled, class T>
+template <int kRadix, Twiddling kTwiddling, class T>
 TWIDDLE_INLINE void butterfly(T* first, Index step, const Root<T>* twiddles) {
   Points<Pack<T>, kRadix> points;
   unroll<kRadix>([&](auto j) TWIDDLE_INLINE_LAMBDA {
     points[j] = load_slot(first + j * step);
-    if constexpr (kTwiddled && j > 0) points[j] = points[j] * broadcast(twiddles[j - 1]);
+    if constexpr (kTwiddling == Twiddling::before && j > 0)
+      points[j] = points[j] * broadcast(twiddles[j - 1]);
   });
   points = dft<kRadix, Pack<T>>(points);
-  unroll<kRadix>([&](auto k) TWIDDLE_INLINE_LAMBDA { store_slot(points[k], first + k * step); });
+  unroll<kRadix>([&](auto k) TWIDDLE_INLINE_LAMBDA {
+    if constexpr (kTwiddling == Twiddling::after && k > 0)
+      points[k] = points[k] * broadcast(twiddles[k - 1]);
+    store_slot(points[k], first + k * step);
+  });
 }
 
-template <int kRadix, class T>
+template <int kRadix, Twiddling kTwiddling, class T>
 [[gnu::noinline]] void unrolled_stage(const StageTables<T>& stage, T* tile, T* end) {
   const Index step = stage.stride * kSlot<T>;
   const Index untwiddled = stage.inner * kSlot<T>;
@@ -27,10 +35,10 @@ template <int kRadix, class T>
   for (T* block = tile; block < end; block += kRadix * step) {
     T* slot = block;
     for (; slot < block + untwiddled; slot += kSlot<T>) {
-      butterfly<kRadix, false>(slot, step, first_twiddles);
+      butterfly<kRadix, Twiddling::none>(slot, step, first_twiddles);
     }
     for (const Root<T>* twiddles = first_twiddles; slot < block + step; slot += kSlot<T>) {
-      butterfly<kRadix, true>(slot, step, twiddles);
+      butterfly<kRadix, kTwiddling>(slot, step, twiddles);
       twiddles += kRadix - 1;
     }
   }
@@ -74,24 +82,20 @@ void direct_butterfly(const StageTables<T>& stage, T* first, const Root<T>* twid
 /// reversed, just as the bins want it.
 template <class T>
 void rader_convolution(const RaderTables<T>& rader, T* origin, T* work) {
-  const Tile<T> tile(rader.inner, work);
-  for (Index q = std::ssize(rader.powers); q < rader.inner.schedule.length; ++q)
-    tile.put(q, {Pack<T>::constant(0), Pack<T>::constant(0)});
-  tile.transform();
+  const Tables<T>& inner = rader.inner;
+  const Index length = inner.schedule.length;
+  for (Index q = std::ssize(rader.powers); q < length; ++q)
+    store_slot<T>({Pack<T>::constant(0), Pack<T>::constant(0)},
+                  work + rader.point_slot(q) * kSlot<T>);
+  run_transposed_stages(inner, work);
   const ComplexPack<T> sum = load_slot(work);
-  const auto* const moves = rader.moves.data();
-  for (Index move = 0; const Index end : rader.cycle_ends) {
-    ComplexPack<T> value = load_slot(work + moves[end - 1].slot * kSlot<T>);
-    for (; move < end; ++move) {
-      T* const slot = work + moves[move].slot * kSlot<T>;
-      const ComplexPack<T> product = value * broadcast(moves[move].factor);
-      value = load_slot(slot);
-      store_slot(product, slot);
-    }
-  }
+  const Root<T>* const response = rader.response.data();
+  for (Index slot = 0; slot < length; ++slot)
+    store_slot(load_slot(work + slot * kSlot<T>) * broadcast(response[slot]),
+               work + slot * kSlot<T>);
   store_slot(load_slot(work) + load_slot(origin), work);
   store_slot(load_slot(origin) + sum, origin);
-  tile.transform();
+  run_stages(inner, work);
 }
 
 template <class T>
@@ -110,37 +114,86 @@ void rader_butterfly(const StageTables<T>& stage, T* first, const Root<T>* twidd
     store_slot(load_slot(work + rader.bin_slot(q) * kSlot<T>), first + powers[q] * step);
 }
 
-/// The slots from `end` on are for the butterflies to work in.
-template <class T>
-void prime_stage(const StageTables<T>& stage, T* tile, T* end) {
-  if (stage.rader && end - tile == stage.radix * kSlot<T>)
-    return rader_convolution(*stage.rader, tile, end);  // The tables have led the points there.
-  for (T* block = tile; block < end; block += stage.radix * stage.stride * kSlot<T>) {
+/// The slots from `work` on are for the butterflies to work in.
+template <Twiddling kTwiddling, class T>
+void prime_stage(const StageTables<T>& stage, T* tile, T* end, T* work) {
+  const Index step = stage.stride * kSlot<T>;
+  for (T* block = tile; block < end; block += stage.radix * step) {
     for (Index b = 0; b < stage.stride; ++b) {
+      T* const first = block + b * kSlot<T>;
       const Root<T>* twiddles =
           b < stage.inner ? nullptr : &stage.twiddles[(b - stage.inner) * (stage.radix - 1)];
-      (stage.rader ? rader_butterfly<T> : direct_butterfly<T>)(stage, block + b * kSlot<T>,
-                                                               twiddles, end);
+      constexpr bool kIsBefore = kTwiddling == Twiddling::before;
+      (stage.rader ? rader_butterfly<T>
+                   : direct_butterfly<T>)(stage, first, kIsBefore ? twiddles : nullptr, work);
+      for (Index k = 1; !kIsBefore && twiddles != nullptr && k < stage.radix; ++k)
+        store_slot(load_slot(first + k * step) * broadcast(twiddles[k - 1]), first + k * step);
     }
   }
 }
+
+template <Twiddling kTwiddling, class T>
+TWIDDLE_INLINE void run_stage(const StageTables<T>& stage, T* tile, T* end, T* work) {
+  if (stage.radix > kUnrolledRadices.back()) prime_stage<kTwiddling>(stage, tile, end, work);
+  unroll<kUnrolledRadices.size()>([&](auto i) TWIDDLE_INLINE_LAMBDA {
+    if (stage.radix == kUnrolledRadices[i])
+      unrolled_stage<kUnrolledRadices[i], kTwiddling>(stage, tile, end);
+  });
+}
+
+/// The early stages join only near neighbours. So a tile that outgrows the first cache goes through
+/// all of those a chunk at a time.
+template <class T>
+struct Chunks {
+  TWIDDLE_INLINE Chunks(std::span<const StageTables<T>> stages, Index length)
+      : near(stages), size(length * kSlot<T>) {
+    constexpr Index kCachedSlots = (16 << 10) / (kSlot<T> * sizeof(T));
+    if (length <= 2 * kCachedSlots) return;
+    const auto span_of = [](const Stage& stage) { return stage.radix * stage.stride; };
+    while (!near.empty() && span_of(near.back()) > kCachedSlots) near = near.first(near.size() - 1);
+    if (!near.empty()) size = kCachedSlots / span_of(near.back()) * span_of(near.back()) * kSlot<T>;
+    far = stages.subspan(near.size());
+  }
+
+  std::span<const StageTables<T>> near;
+  std::span<const StageTables<T>> far;
+  Index size;  ///< In scalars.
+};
 
 }  // namespace
 
 template <class T>
 void run_stages(const Tables<T>& tables, T* tile, int skip_first, int skip_last) {
   T* const end = tile + tables.schedule.length * kSlot<T>;
-  for (const StageTables<T>& stage :
-       std::span(tables.stages.begin() + skip_first, tables.stages.end() - skip_last)) {
-    if (stage.radix > kUnrolledRadices.back()) prime_stage(stage, tile, end);
-    unroll<kUnrolledRadices.size()>([&](auto i) TWIDDLE_INLINE_LAMBDA {
-      if (stage.radix == kUnrolledRadices[i]) unrolled_stage<kUnrolledRadices[i]>(stage, tile, end);
-    });
+  const std::span stages(tables.stages.begin() + skip_first, tables.stages.end() - skip_last);
+  // A prime's tables have led its points into the convolution.
+  if (tables.stages.size() == 1 && !stages.empty() && stages[0].rader)
+    return rader_convolution(*stages[0].rader, tile, end);
+  const Chunks<T> chunks(stages, tables.schedule.length);
+  for (T* chunk = tile; chunk < end; chunk += chunks.size) {
+    for (const StageTables<T>& stage : chunks.near)
+      run_stage<Twiddling::before>(stage, chunk, std::min(chunk + chunks.size, end), end);
+  }
+  for (const StageTables<T>& stage : chunks.far)
+    run_stage<Twiddling::before>(stage, tile, end, end);
+}
+
+template <class T>
+void run_transposed_stages(const Tables<T>& tables, T* tile) {
+  T* const end = tile + tables.schedule.length * kSlot<T>;
+  const Chunks<T> chunks(tables.stages, tables.schedule.length);
+  for (auto stage = chunks.far.rbegin(); stage != chunks.far.rend(); ++stage)
+    run_stage<Twiddling::after>(*stage, tile, end, end);
+  for (T* chunk = tile; chunk < end; chunk += chunks.size) {
+    for (auto stage = chunks.near.rbegin(); stage != chunks.near.rend(); ++stage)
+      run_stage<Twiddling::after>(*stage, chunk, std::min(chunk + chunks.size, end), end);
   }
 }
 
 template void run_stages(const Tables<float>&, float*, int, int);
 template void run_stages(const Tables<double>&, double*, int, int);
+template void run_transposed_stages(const Tables<float>&, float*);
+template void run_transposed_stages(const Tables<double>&, double*);
 
 }  // namespace twiddle::fft::inline TWIDDLE_TARGET
 TWIDDLE_KERNEL_END

@@ -1,7 +1,7 @@
 #include "fft/cpu/tables.h"
 
 #include <algorithm>
-#include <utility>
+#include <complex>
 
 #include "core/integer.h"
 #include "core/memory.h"
@@ -26,7 +26,7 @@ StageTables<T> tabulate(const Stage& stage) {
     }
   }
   if (std::ranges::count(kUnrolledRadices, stage.radix) > 0) return tables;
-  if (stage.radix > (rader_needs_padding(stage.radix) ? 64 : 32)) {
+  if (needs_rader(stage.radix)) {
     tables.rader = std::make_shared<RaderTables<T>>(stage.radix);
   } else {
     for (Index k = 0; k < stage.radix; ++k) tables.roots.push_back(unit_root<T>(k, stage.radix));
@@ -44,7 +44,19 @@ std::vector<Index> generator_powers(Index prime) {
   }
 }
 
+/// The convolution's taps, for lags of either sign, round a cycle of `length`.
+std::vector<Root<double>> rader_taps(const std::vector<Index>& powers, Index length) {
+  const Index period = std::ssize(powers);
+  const RootTable<double> root(period + 1);
+  std::vector<Root<double>> taps(length);
+  for (Index lag = 1 - period; lag < period; ++lag)
+    taps[(lag + length) % length] = root(powers[(period - lag) % period]);
+  return taps;
+}
+
 }  // namespace
+
+bool needs_rader(Index prime) { return prime > (rader_needs_padding(prime) ? 64 : 32); }
 
 template <class T>
 Tables<T>::Tables(Index length)
@@ -85,7 +97,7 @@ Index Tables<T>::bytes() const {
     total += bytes_of(stage.twiddles) + bytes_of(stage.roots);
     if (stage.rader)
       total += stage.rader->inner.bytes() + bytes_of(stage.rader->powers) +
-               bytes_of(stage.rader->moves) + bytes_of(stage.rader->cycle_ends);
+               bytes_of(stage.rader->response);
   }
   return total;
 }
@@ -98,29 +110,59 @@ Index RealTables<T>::bytes() const {
 template <class T>
 RaderTables<T>::RaderTables(Index prime)
     : inner(rader_needs_padding(prime) ? convolution_length(2 * prime - 3) : prime - 1),
-      powers(generator_powers(prime)) {
-  const Index period = prime - 1;
-  const Index length = inner.schedule.length;
-  const RootTable<double> root(prime);
-  std::vector<Root<double>> taps(length);
-  for (Index lag = 1 - period; lag < period; ++lag)
-    taps[(lag + length) % length] = root(powers[(period - lag) % period]);
-  const std::vector<Root<T>> response = convolution_spectrum<T>(std::move(taps));
+      powers(generator_powers(prime)),
+      response(inner.schedule.length) {
+  const auto spectrum = convolution_spectrum<T>(rader_taps(powers, inner.schedule.length));
+  for (Index bin = 0; bin < std::ssize(spectrum); ++bin)
+    response[inner.input_slot[bin]] = spectrum[bin];
+}
 
-  std::vector<Index> bin_in_slot(length);
-  for (Index bin = 0; bin < length; ++bin) bin_in_slot[inner.output_slot[bin]] = bin;
-  moves.reserve(length);
-  for (Index start = 0; start < length; ++start) {
-    if (bin_in_slot[start] < 0) continue;
-    for (Index slot = start; bin_in_slot[slot] >= 0;) {
-      const Index bin = std::exchange(bin_in_slot[slot], -1);
-      slot = inner.input_slot[bin];
-      moves.push_back({slot, response[bin]});
+template <class T>
+RealRaderTables<T>::RealRaderTables(Index prime)
+    : inner(rader_needs_padding(prime) ? convolution_length(prime - 1) : prime / 2),
+      sample_place(prime, 2 * inner.slots),
+      result_place(sample_place) {
+  const Index length = inner.schedule.length;
+  const std::vector<Index> powers = generator_powers(prime);
+  for (Index q = 0; q < prime - 1; ++q) {
+    sample_place[powers[q]] = 2 * inner.output_slot[q / 2] + q % 2;
+    result_place[powers[q == 0 ? 0 : prime - 1 - q]] =
+        2 * inner.output_slot[q < 2 ? 0 : length - q / 2] + q % 2;
+  }
+
+  std::vector<Root<double>> pairs(length);
+  const std::vector<Root<double>> taps = rader_taps(powers, 2 * length);
+  for (Index j = 0; j < length; ++j)
+    pairs[j] = {taps[2 * j].re + taps[2 * j].im, taps[2 * j + 1].re + taps[2 * j + 1].im};
+  const std::vector<Root<double>> spectrum = convolution_spectrum<double>(std::move(pairs));
+  const RootTable<double> root(length);
+  using Wide = std::complex<double>;
+  const auto wide = [](Root<double> z) { return Wide(z.re, z.im); };
+  const auto narrow = [](Wide z) {
+    return Root<T>{static_cast<T>(z.real()), static_cast<T>(z.imag())};
+  };
+  for (Index k = 0; 2 * k <= length; ++k) {
+    const std::array<Index, 2> bins = {k, k == 0 ? 0 : length - k};
+    Mirrored& mirrored = response.emplace_back();
+    for (const int i : {0, 1}) {
+      // The spectrum of the even taps, and i times that of the odd ones.
+      const Wide even = (wide(spectrum[bins[i]]) + conj(wide(spectrum[bins[1 - i]]))) / 2.0;
+      const Wide odd = wide(spectrum[bins[i]]) - even;
+      const Wide other = odd * (1.0 + wide(root(bins[i]))) / 2.0;
+      mirrored.slots[i] = inner.input_slot[bins[i]];
+      mirrored.own[i] = narrow(even + odd - other);
+      mirrored.other[i] = narrow(other);
     }
-    cycle_ends.push_back(std::ssize(moves));
   }
 }
 
+template <class T>
+Index RealRaderTables<T>::bytes() const {
+  return inner.bytes() + bytes_of(sample_place) + bytes_of(result_place) + bytes_of(response);
+}
+
+template struct RealRaderTables<float>;
+template struct RealRaderTables<double>;
 template struct Tables<float>;
 template struct Tables<double>;
 template struct RealTables<float>;

@@ -46,7 +46,7 @@ struct RaderTables {
   explicit RaderTables(Index prime);
 
   /// Where point `powers[q]` goes in the inner tile, and where that bin comes out.
-  Index point_slot(Index q) const { return inner.input_slot[q]; }
+  Index point_slot(Index q) const { return inner.output_slot[q]; }
   Index bin_slot(Index q) const {
     const Index back = q == 0 ? 0 : inner.schedule.length - std::ssize(powers) + q;
     return inner.output_slot[back];
@@ -55,16 +55,37 @@ struct RaderTables {
   Tables<T> inner;
   /// The generator's powers.
   std::vector<Index> powers;
+  /// The spectrum that the points' is multiplied by, in the order of the `input_slot`s. The first
+  /// transform is transposed, so that nothing moves between the two.
+  std::vector<Root<T>> response;
+};
 
-  /// Between the two transforms, each bin is multiplied by the response's spectrum and becomes a
-  /// point again. That is done in place, a cycle at a time: each move takes the value that the one
-  /// before displaced, and a cycle's first takes that in its last's slot. Bin 0 stays in slot 0.
-  struct Move {
-    Index slot;
-    Root<T> factor;
+/// Whether a prime is large enough for that.
+bool needs_rader(Index prime);
+
+/// The same for real samples, in half the work. The real and imaginary parts of their spectrum add
+/// up to their Hartley transform, which is a real convolution and its own inverse. That runs on
+/// pairs of samples as complex points, so each bin of the product is a sum over two mirrored bins.
+template <class T>
+struct RealRaderTables {
+  explicit RealRaderTables(Index prime);
+
+  Index bytes() const;
+  Index slots() const { return inner.slots + 1; }  ///< The last is for sample 0.
+
+  Tables<T> inner;
+  /// Where in the tile each sample goes, and each value of the transform comes out, in registers.
+  std::vector<Index> sample_place;
+  std::vector<Index> result_place;
+
+  /// The slots of bins k and -k. Each becomes itself times `own`, plus the other's conjugate times
+  /// `other`.
+  struct Mirrored {
+    std::array<Index, 2> slots;
+    std::array<Root<T>, 2> own;
+    std::array<Root<T>, 2> other;
   };
-  std::vector<Move> moves;
-  std::vector<Index> cycle_ends;
+  std::vector<Mirrored> response;
 };
 
 /// For a transform of real samples. An even length runs as half as many complex points.

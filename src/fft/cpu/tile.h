@@ -65,6 +65,11 @@ TWIDDLE_INLINE ComplexPack<T> broadcast(const Root<T>& root) {
 template <class T>
 void run_stages(const Tables<T>& tables, T* tile, int skip_first = 0, int skip_last = 0);
 
+/// The same transform by decimation in frequency: it takes its points in the `output_slot`s, and
+/// leaves its bins in the `input_slot`s. Its length may not be a prime that needs Rader's method.
+template <class T>
+void run_transposed_stages(const Tables<T>& tables, T* tile);
+
 /// Complex points in, complex bins out. `memory` holds `tables.slots * kSlot<T>` scalars.
 template <class T>
 class Tile {

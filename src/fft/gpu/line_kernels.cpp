@@ -1,6 +1,6 @@
 #include "fft/gpu/line_kernels.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/integer.h"
 #include "fft/gpu/whole_lines.h"

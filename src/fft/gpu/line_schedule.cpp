@@ -112,7 +112,7 @@ std::vector<double> make_roots(const LineSchedule& schedule) {
   for (Index k = 0; k < schedule.padded; k += schedule.fine_roots())
     append(table, unit_root<double>(k, schedule.padded));
   for (Index k = 0; k < schedule.fine_roots(); ++k) {
-    const Root<long double> root = unit_root<long double>(k, schedule.padded);
+    const Root<Extended> root = unit_root<Extended>(k, schedule.padded);
     append(table, {static_cast<double>(root.re - 1), static_cast<double>(root.im)});
   }
   return table;

@@ -1,6 +1,6 @@
 #include "fft/gpu/plane_kernel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/integer.h"
 #include "fft/gpu/whole_lines.h"

@@ -6,28 +6,29 @@
 #include <fmt/ranges.h>
 
 #include "core/arena.h"
+#include "core/integer.h"
 #include "core/parallel.h"
 #include "core/quotas.h"
 #include "core/scratch.h"
+#include "fft/convolve/cpu/cyclic_filter.h"
+#include "fft/convolve/cpu/plane_filter.h"
 #include "fft/convolve/problem.h"
-#include "fft/cpu/backend.h"
-#include "fft/cpu/kernels.h"
 
 namespace twiddle::fft {
 namespace {
 
 constexpr Index kLeastResultsPerThread = Index{1} << 15;
 
-template <class T>
+/// A `Filter` convolves `kTogether` blocks, which follow each other in memory, in place.
+template <class T, class Filter>
 class OverlapSave final : public ConvolutionBackend {
  public:
   explicit OverlapSave(const ConvolutionProblem& problem)
       : arrangement_(problem),
-        blocks_(arrangement_.cheapest_blocks()),
+        blocks_(Filter::blocks_for(arrangement_)),
         block_(fitting(arrangement_.transform(blocks_))),
-        transform_(block_),
+        filter_(block_),
         samples_(block_.shape),
-        bins_(block_.spectrum_shape()),
         batch_(arrangement_.out.leading(arrangement_.batch_rank())) {
     for (const Blocks& along : blocks_) blocks_per_item_ *= along.count;
   }
@@ -39,7 +40,7 @@ class OverlapSave final : public ConvolutionBackend {
     const int teams = side_by_side(threads);
     const Scratch scratch(workspace_bytes(threads), options.workspace);
     // One share for each team, so that it transforms a kernel only once.
-    const Index all = batch_.elements() * blocks_per_item_;
+    const Index all = batch_.elements() * tasks_per_item();
     parallel_for(teams, teams, [&](Index team, int slot) {
       run_blocks(views, {all * team / teams, all * (team + 1) / teams}, teams == 1 ? threads : 1,
                  scratch.data() + slot * team_bytes(1));
@@ -51,15 +52,14 @@ class OverlapSave final : public ConvolutionBackend {
     const int teams = side_by_side(threads);
     return teams * team_bytes(teams == 1 ? threads : 1);
   }
-  Index table_bytes() const override { return transform_.table_bytes(); }
+  Index table_bytes() const override { return filter_.table_bytes(); }
   std::string schedule() const override {
     return fmt::format("{} blocks of {}; {}", blocks_per_item_, fmt::join(block_.shape, " x "),
-                       transform_.schedule());
+                       filter_.schedule());
   }
 
  private:
-  using Real = decltype(std::real(T()));
-  using Bin = Root<Real>;
+  static constexpr Index kTogether = Filter::kTogether;
   /// One index for each convolved axis.
   using Place = std::array<Index, Shape::kMaxRank>;
 
@@ -68,50 +68,64 @@ class OverlapSave final : public ConvolutionBackend {
     return block;
   }
 
+  Index tasks_per_item() const { return ceil_div(blocks_per_item_, kTogether); }
   int threads_for(int most) const {
     return static_cast<int>(std::clamp<Index>(arrangement_.out.elements() / kLeastResultsPerThread,
                                               1, resolve_threads(most)));
   }
-  /// With blocks enough, each thread takes its own. Otherwise all share each one.
+  /// With blocks enough, each thread takes its own. Otherwise all share each one, if they can.
   int side_by_side(int threads) const {
-    return batch_.elements() * blocks_per_item_ >= threads ? threads : 1;
+    const Index tasks = batch_.elements() * tasks_per_item();
+    return tasks >= threads        ? threads
+           : Filter::kSharesBlocks ? 1
+                                   : static_cast<int>(std::max<Index>(tasks, 1));
   }
   Index team_bytes(int threads) const {
-    return Arena::bytes<T>(samples_.size()) + 2 * Arena::bytes<Bin>(bins_.size() + kMostLanes) +
-           transform_.workspace_bytes(threads);
+    return Arena::bytes<T>(kTogether * samples_.size()) + filter_.scratch_bytes(threads);
   }
 
   void run_blocks(const Arrangement::Views& views, Range range, int threads,
                   std::byte* scratch) const {
     Arena arena(scratch);
-    T* const block = arena.take<T>(samples_.size()).data();
-    Bin* const spectrum = arena.take<Bin>(bins_.size() + kMostLanes).data();
-    Bin* const response = arena.take<Bin>(bins_.size() + kMostLanes).data();
+    T* const blocks = arena.take<T>(kTogether * samples_.size()).data();
     std::byte* const rest = arena.take<std::byte>(0).data();
-    const UntypedView samples = View<T>(block, samples_);
-    const UntypedView bins = View<Bin>(spectrum, bins_);
-    std::fill_n(response + bins_.size(), kMostLanes, Bin{});
+    const UntypedView samples = View<T>(blocks, samples_);
+    const auto clear_from = [&](Index i) {
+      std::fill(blocks + i * samples_.size(), blocks + kTogether * samples_.size(), T{});
+    };
     const T* transformed_kernel = nullptr;
     for (Index task = range.begin; task < range.end; ++task) {
-      const Index item = task / blocks_per_item_;
+      const Index item = task / tasks_per_item();
       if (const T* kernel = item_of(views.kernel, item); kernel != transformed_kernel) {
-        load(views.kernel.layout, 0, kernel, Place{}, block);
-        transform_.run_in(rest, Direction::forward, samples, View<Bin>(response, bins_), threads);
+        load(views.kernel.layout, 0, kernel, Place{}, blocks);
+        clear_from(1);
+        filter_.set_kernel(rest, samples, threads);
         transformed_kernel = kernel;
       }
-      Place first_sample;
-      Place first_result;
-      for (Index i = std::ssize(blocks_) - 1, number = task; i >= 0; number /= blocks_[i--].count) {
-        first_result[i] = number % blocks_[i].count * blocks_[i].step;
-        first_sample[i] = blocks_[i].first + first_result[i];
-      }
-      load(views.signal.layout, 0, item_of(views.signal, item), first_sample, block);
-      transform_.run_in(rest, Direction::forward, samples, bins, threads);
-      const Signal<Real> product{&spectrum->re};
-      widest_kernels<Real>().multiply(response, bins_.size(), 0, product, product);
-      transform_.run_in(rest, Direction::inverse, bins, samples, threads);
-      store(views.out.layout, 0, block, first_result, item_of(views.out, item));
+      const Index first = task % tasks_per_item() * kTogether;
+      const Index count = std::min(kTogether, blocks_per_item_ - first);
+      for (Index i = 0; i < count; ++i)
+        load(views.signal.layout, 0, item_of(views.signal, item), start_of(first + i).sample,
+             blocks + i * samples_.size());
+      clear_from(count);
+      filter_.run(rest, samples, threads);
+      for (Index i = 0; i < count; ++i)
+        store(views.out.layout, 0, blocks + i * samples_.size(), start_of(first + i).result,
+              item_of(views.out, item));
     }
+  }
+
+  struct Start {
+    Place sample;
+    Place result;
+  };
+  Start start_of(Index block) const {
+    Start start;
+    for (Index i = std::ssize(blocks_) - 1; i >= 0; block /= blocks_[i--].count) {
+      start.result[i] = block % blocks_[i].count * blocks_[i].step;
+      start.sample[i] = blocks_[i].first + start.result[i];
+    }
+    return start;
   }
 
   T* item_of(const UntypedView& view, Index item) const {
@@ -161,17 +175,20 @@ class OverlapSave final : public ConvolutionBackend {
   Arrangement arrangement_;
   std::vector<Blocks> blocks_;
   Problem block_;
-  CpuBackend transform_;
+  Filter filter_;
   Layout samples_;
-  Layout bins_;
   Shape batch_;
   Index blocks_per_item_ = 1;
 };
 
 template <class Real>
 std::unique_ptr<ConvolutionBackend> make_overlap_save(const ConvolutionProblem& problem) {
-  if (problem.is_complex) return std::make_unique<OverlapSave<std::complex<Real>>>(problem);
-  return std::make_unique<OverlapSave<Real>>(problem);
+  using Complex = std::complex<Real>;
+  if (problem.is_complex)
+    return std::make_unique<OverlapSave<Complex, CyclicFilter<Real>>>(problem);
+  if (PlaneFilter<Real>::suits(Arrangement(problem)))
+    return std::make_unique<OverlapSave<Real, PlaneFilter<Real>>>(problem);
+  return std::make_unique<OverlapSave<Real, CyclicFilter<Real>>>(problem);
 }
 
 }  // namespace
