@@ -151,9 +151,17 @@ def test_distill_keeps_the_cheapest_model_within_its_budget(speech):
     within = [each["flops_per_frame"] for each in report["candidates"] if each["error"] <= 0.15]
     assert compiled.flops_per_frame == min(within) < Model(64, 12).compile().flops_per_frame
     assert len({each["correction"] for each in report["candidates"]}) == 4
-    assert report["verdict"].startswith("The model" if report["model_wins"] else "The exact")
     assert distance(compiled.spectrum(held_out), np.fft.fft(held_out)) < 1e-6
     assert_same_model(distill(speech, 64, 12, 0.15, threads=2), model)
+
+
+@pytest.mark.parametrize(("max_error", "wins"), [(0.15, False), (100, True)])
+def test_no_timing_sways_the_verdict(speech, max_error, wins):
+    report = distill([speech], 64, 12, max_error).report
+    share = report["model"]["flops_per_frame"] / report["exact"]["flops_per_frame"]
+    assert report["model_wins"] == (share <= 0.3) == wins
+    assert report["verdict"].startswith("The model" if wins else "The exact")
+    assert f"takes {share:.2f}x" in report["verdict"]
 
 
 def test_distill_fits_nothing_to_the_held_out_audio(speech):

@@ -1,5 +1,7 @@
 #include "bench/distillation.h"
 
+#include <bit>
+
 #include <fmt/format.h>
 
 #include "bench/timing.h"
@@ -21,11 +23,23 @@ using report::words;
 
 constexpr Index kIters = 7;
 constexpr Index kTimedSamples = Index{1} << 17;
-/// A smaller gain than this is within the noise of the timing.
-constexpr double kLeastSpeedup = 1.05;
+/// A model's flop costs more than one of the exact kernel's, and both pay the same to load a frame.
+/// With AVX2 and an `n_fft` of 64 to 2048, their times meet at 0.38 of the flops.
+constexpr double kMostFlopsToWin = 0.3;
+
+/// Counted as a model's are: the window, the transform, the power and the mel bank.
+Index exact_flops(const learned::ModelOptions& sizes) {
+  const Index n = sizes.n_fft;
+  return n + 5 * n * std::countr_zero(static_cast<unsigned>(n)) / 2 + 3 * (n / 2 + 1) + 2 * n +
+         sizes.n_mels;
+}
+
+double share_of_flops(const Entry& entry, const Entry& exact) {
+  return static_cast<double>(entry.flops_per_frame) / static_cast<double>(exact.flops_per_frame);
+}
 
 bool beats(const Entry& entry, const Entry& exact) {
-  return entry.frame_us * kLeastSpeedup < exact.frame_us;
+  return share_of_flops(entry, exact) <= kMostFlopsToWin;
 }
 
 std::string kind_of(const learned::ModelOptions& options) {
@@ -57,7 +71,7 @@ std::vector<report::Column> columns_of(const DistillReport& report, bool has_all
 Json describe(const Entry& entry) {
   return {{"correction", entry.kind},
           {"butterflies", entry.butterflies.value_or(0)},
-          {"flops_per_frame", entry.flops_per_frame.value_or(0)},
+          {"flops_per_frame", entry.flops_per_frame},
           {"error", entry.error},
           {"frame_us", entry.frame_us}};
 }
@@ -102,9 +116,9 @@ report::Plot plot_of(const DistillReport& report) {
 bool DistillReport::model_wins() const { return beats(candidates[chosen], exact); }
 
 std::string DistillReport::verdict() const {
-  const double ratio = candidates[chosen].frame_us / exact.frame_us;
+  const double ratio = share_of_flops(candidates[chosen], exact);
   if (model_wins()) {
-    return fmt::format("The model takes {:.2f}x the exact kernel's time, for an error of {:.3g}.",
+    return fmt::format("The model takes {:.2f}x the exact kernel's flops, for an error of {:.3g}.",
                        ratio, candidates[chosen].error);
   }
   const Entry* closest = nullptr;
@@ -113,10 +127,13 @@ std::string DistillReport::verdict() const {
       closest = &entry;
   }
   return fmt::format(
-      "The exact kernel is the better choice: the model takes {:.2f}x its time. {}", ratio,
-      closest == nullptr ? "No candidate is faster."
-                         : fmt::format("The best candidate that is faster has an error of {:.3g}.",
-                                       closest->error));
+      "The exact kernel is the better choice: the model takes {:.2f}x its flops, and is faster "
+      "only below {}x. {}",
+      ratio, kMostFlopsToWin,
+      closest == nullptr
+          ? "No candidate is so small."
+          : fmt::format("The best candidate that is so small has an error of {:.3g}.",
+                        closest->error));
 }
 
 DistillReport time_candidates(const learned::Distillation& distillation,
@@ -155,7 +172,7 @@ DistillReport time_candidates(const learned::Distillation& distillation,
       .options = options,
       .training_frames = distillation.training_frames,
       .held_out_frames = distillation.held_out_frames,
-      .exact = {"exact", std::nullopt, std::nullopt, 0, frame_us(timings.size() - 1)},
+      .exact = {"exact", std::nullopt, exact_flops(sizes), 0, frame_us(timings.size() - 1)},
       .candidates = {},
       .chosen = distillation.chosen};
   for (const learned::Candidate& candidate : distillation.candidates) {
@@ -173,20 +190,22 @@ std::string to_text(const DistillReport& report) {
 std::string to_json(const DistillReport& report) {
   Json candidates = Json::array();
   for (const Entry& entry : report.candidates) candidates.push_back(describe(entry));
-  const Json whole = {{"format_version", 1},
-                      {"machine", report.run.machine},
-                      {"versions", report.run.versions},
-                      {"n_fft", report.options.n_fft},
-                      {"n_mels", report.options.n_mels},
-                      {"sample_rate", report.options.sample_rate},
-                      {"max_error", report.options.max_error},
-                      {"training_frames", report.training_frames},
-                      {"held_out_frames", report.held_out_frames},
-                      {"exact", {{"frame_us", report.exact.frame_us}}},
-                      {"model", candidates[report.chosen]},
-                      {"model_wins", report.model_wins()},
-                      {"verdict", report.verdict()},
-                      {"candidates", candidates}};
+  const Json whole = {
+      {"format_version", 1},
+      {"machine", report.run.machine},
+      {"versions", report.run.versions},
+      {"n_fft", report.options.n_fft},
+      {"n_mels", report.options.n_mels},
+      {"sample_rate", report.options.sample_rate},
+      {"max_error", report.options.max_error},
+      {"training_frames", report.training_frames},
+      {"held_out_frames", report.held_out_frames},
+      {"exact",
+       {{"flops_per_frame", report.exact.flops_per_frame}, {"frame_us", report.exact.frame_us}}},
+      {"model", candidates[report.chosen]},
+      {"model_wins", report.model_wins()},
+      {"verdict", report.verdict()},
+      {"candidates", candidates}};
   return dump(whole, 2) + "\n";
 }
 

@@ -13,7 +13,7 @@ struct DistillReport {
   struct Entry {
     std::string kind;  ///< Its correction, or that it is the exact kernel.
     std::optional<Index> butterflies;
-    std::optional<Index> flops_per_frame;
+    Index flops_per_frame;
     double error;
     double frame_us;
   };
@@ -26,6 +26,7 @@ struct DistillReport {
   std::vector<Entry> candidates;
   Index chosen;
 
+  /// Both go by flops, and not by the times, which a busy machine would sway.
   bool model_wins() const;
   /// Says which of the chosen model and the exact kernel to use.
   std::string verdict() const;
