@@ -98,7 +98,8 @@ if(TWIDDLE_AUDIO_FILES)
   endif()
   if(NOT FFmpeg_FOUND OR NOT soxr_FOUND)
     message(FATAL_ERROR "Audio files need FFmpeg 5.1 or later, soxr and pkg-config. On Debian or "
-                        "Ubuntu: apt install libavformat-dev libsoxr-dev pkg-config. Or set "
+                        "Ubuntu: apt install libavformat-dev libsoxr-dev pkg-config. With "
+                        "Homebrew: brew install ffmpeg libsoxr pkgconf. Or set "
                         "-DTWIDDLE_AUDIO_FILES=OFF.")
   endif()
 endif()

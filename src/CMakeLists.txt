@@ -1,5 +1,10 @@
 # A source's folder and name say which library it belongs to, so a new one needs no entry here.
 twiddle_list(sources *.cpp)
+if(APPLE)
+  list(FILTER sources EXCLUDE REGEX "^core/os/linux")
+else()
+  list(FILTER sources EXCLUDE REGEX "^core/os/macos")
+endif()
 twiddle_take(sources mpi "^distributed/mpi/")
 twiddle_take(sources no_audio_files "^io/audio/absent")
 twiddle_take(sources io "^io/([a-z_]+|audio/source)\\.cpp")

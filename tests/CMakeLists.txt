@@ -1,6 +1,7 @@
 find_package(GTest CONFIG QUIET)
 if(NOT TARGET GTest::gtest_main)
-  message(FATAL_ERROR "The tests need GoogleTest. On Debian or Ubuntu: apt install libgtest-dev")
+  message(FATAL_ERROR "The tests need GoogleTest. On Debian or Ubuntu: apt install libgtest-dev. "
+                      "With Homebrew: brew install googletest")
 endif()
 
 function(twiddle_test_program name)
@@ -10,6 +11,9 @@ function(twiddle_test_program name)
   twiddle_unity(${name})
 endfunction()
 
-add_subdirectory(fake_cuda)
+add_subdirectory(fake_apple)
+if(NOT APPLE)
+  add_subdirectory(fake_cuda)
+endif()
 add_subdirectory(cpp)
 add_subdirectory(fuzz)

@@ -41,7 +41,7 @@ std::string_view to_string(Refusal refusal);
 struct Figure {
   std::optional<double> joules = std::nullopt;
   std::optional<Grade> grade = std::nullopt;
-  std::string source = {};  ///< "rapl", "nvml", or those of a sum, joined by "+".
+  std::string source = {};  ///< Such as "rapl" or "ioreport". A sum joins them with "+".
   std::string scope = {};   ///< What it covers, such as "package+dram" or "package+gpu".
   std::string method = {};
   std::optional<Refusal> refusal = std::nullopt;
@@ -54,7 +54,8 @@ struct Reading {
   Figure figure;
 };
 
-/// The meters of the CPU and of each CUDA device, or why any is unavailable. None has joules.
+/// The meters of the CPU and of each GPU that can have one, or why any is unavailable. None has
+/// joules.
 std::vector<Reading> meters();
 
 struct Measurement {
@@ -64,13 +65,14 @@ struct Measurement {
 };
 
 /// Measures all that some devices draw, idle power and other programs included, from when it is
-/// made until `stop`. A thread of its own polls the counters.
+/// made until `stop`. A thread of its own polls the counters. On a Mac, the GPU's figure is that of
+/// this process and its descendants, and so is the CPU's if its scope is "process".
 ///
 /// On a GPU, both ends wait for queued work and then for the counter's next step. That adds up to
 /// 0.1 s of idle draw to the joules, and nothing to the seconds.
 class Meter {
  public:
-  /// By default, the CPU and every CUDA device. All must be metered, or the total is refused.
+  /// By default, the CPU and every CUDA or Apple GPU. All must be metered, or the total is refused.
   explicit Meter(const std::vector<Device>& devices = {});
   Meter(Meter&&) noexcept;
   Meter& operator=(Meter&&) noexcept;

@@ -3,6 +3,7 @@
 #include "core/check.h"
 #include "core/memory.h"
 #include "core/mutex.h"
+#include "core/os.h"
 #include "gpu/copy.h"
 #include "gpu/runtime.h"
 #include "op/work.h"
@@ -154,7 +155,8 @@ std::optional<Tensor> Tensor::of_numpy(nb::handle array, bool to_write) {
   const auto* const found =
       std::ranges::find(kDtypes, std::string_view(buffer.format), &DtypeInfo::buffer_format);
   if (found == kDtypes.end() || (to_write && buffer.readonly != 0)) return std::nullopt;
-  const Shape shape(std::span<const Index>(buffer.shape, buffer.ndim));
+  Shape shape;
+  for (const Index extent : std::span(buffer.shape, buffer.ndim)) shape.push_back(extent);
   Strides strides;
   for (const Index bytes : std::span(buffer.strides, buffer.ndim)) {
     if (bytes % buffer.itemsize != 0) return std::nullopt;
@@ -202,7 +204,7 @@ const Binder kArraysBinder([](nb::module_& module) {
   module.def("host_tensor", Tensor::of_host);
   // For another library's fresh memory. Faulting it in by small pages costs as much as a kernel.
   module.def("prefer_huge_pages", [](std::uintptr_t address, Index bytes) {
-    prefer_huge_pages(std::bit_cast<void*>(address), bytes);
+    os::prefer_huge_pages(std::bit_cast<void*>(address), bytes);
   });
 
   nb::class_<Tensor>(module, "Tensor")

@@ -6,10 +6,10 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "core/check.h"
+#include "core/os.h"
 #include "core/text.h"
 
 namespace twiddle {
@@ -25,25 +25,11 @@ fs::path draft_beside(const fs::path& target) {
   return target.parent_path() / fmt::format(".twiddle-{:08x}{:08x}", random(), random());
 }
 
-/// A file with no name, of which even a killed process leaves nothing. Not every system has them.
-Descriptor open_nameless([[maybe_unused]] const fs::path& target) {
-#ifdef O_TMPFILE
-  if (::access("/proc/self/fd", X_OK) == 0) {
-    const fs::path folder = target.parent_path() / ".";
-    return Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode));
-  }
-#endif
-  return Descriptor();
-}
-
 /// Gives `file` the access that `path` has, as far as this user may, and never more.
 void copy_access(const fs::path& path, const struct stat& older, const Descriptor& file) {
   const bool keeps_group = ::fchown(file.get(), older.st_uid, older.st_gid) == 0 ||
                            ::fchown(file.get(), static_cast<uid_t>(-1), older.st_gid) == 0;
-  constexpr const char* kAcl = "system.posix_acl_access";
-  std::string acl(std::size_t{1} << 16, '\0');
-  if (const ssize_t size = ::getxattr(path.c_str(), kAcl, acl.data(), acl.size()); size > 0)
-    ::fsetxattr(file.get(), kAcl, acl.data(), size, 0);
+  os::copy_acl(path, file);
   const mode_t for_group = keeps_group ? S_IRWXG : (older.st_mode & S_IRWXO) << 3;
   ::fchmod(file.get(), older.st_mode & (S_IRWXU | for_group | S_IRWXO));
 }
@@ -54,7 +40,7 @@ std::optional<int> descriptor_named(fs::path path) {
   if (path == "-") return STDOUT_FILENO;
   std::error_code error;
   for (int depth = 0; depth < kMostLinks; ++depth) {
-    if (fs::equivalent(path.parent_path(), "/proc/self/fd", error))
+    if (fs::equivalent(path.parent_path(), os::descriptor_folder(), error))
       return parse_integer<int>(path.filename().native());
     if (!fs::is_symlink(path, error)) break;
     path = path.parent_path() / fs::read_symlink(path, error);
@@ -92,7 +78,7 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
     file_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     target_ = follow_links(path_);
-    file_ = open_nameless(target_);
+    file_ = os::open_nameless(target_.parent_path() / ".", kNewFileMode);
     if (!file_) {
       draft_ = draft_beside(target_);
       file_ =
@@ -109,10 +95,10 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::commit() {
   if (target_.empty()) return;
-  if (::fsync(file_.get()) != 0 && errno != EINVAL) fail_io(errno, "write", path_);
+  if (os::flush(file_) != 0 && errno != EINVAL) fail_io(errno, "write", path_);
   if (draft_.empty()) {
     draft_ = draft_beside(target_);
-    const std::string self = fmt::format("/proc/self/fd/{}", file_.get());
+    const fs::path self = os::descriptor_folder() / std::to_string(file_.get());
     if (::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       fail_io(errno, "write", path_);
     }

@@ -31,7 +31,8 @@ bool is_forked() { return forked; }
 
 void require_not_forked() {
   if (!forked) return;
-  fail(ErrorKind::unavailable, "this process was forked after it opened a GPU; spawn it instead");
+  fail(ErrorKind::unavailable,
+       "this process was forked after it opened a GPU or Apple's meters; spawn it instead");
 }
 
 }  // namespace twiddle

@@ -1,5 +1,6 @@
 #include "core/library.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include <dlfcn.h>
@@ -8,6 +9,7 @@
 #include "core/check.h"
 #include "core/environment.h"
 #include "core/mutex.h"
+#include "core/os.h"
 
 namespace twiddle {
 namespace {
@@ -27,9 +29,11 @@ constinit thread_local bool holds_loading = false;
 
 std::vector<fs::path> package_folders() {
   std::vector<fs::path> folders = added_folders.with([](const auto& added) { return added; });
+  const fs::path prefix = os::executable().parent_path().parent_path();
+  if (prefix.empty()) return folders;
+  // A repaired wheel keeps the command in a folder among the packages.
+  if (prefix.filename().native().ends_with("-packages")) folders.push_back(prefix);
   std::error_code absent;
-  const fs::path prefix = fs::read_symlink("/proc/self/exe", absent).parent_path().parent_path();
-  if (absent) return folders;
   for (const fs::path& python : fs::directory_iterator(prefix / "lib", absent)) {
     if (!python.filename().native().starts_with("python3")) continue;
     folders.push_back(python / "site-packages");
@@ -61,6 +65,9 @@ Library::Library(const LibrarySearch& search) : title_(search.title) {
     }
   }
   if (std::ranges::any_of(search.elsewhere, load)) return;
+  for (const fs::path& folder : os::unsearched_library_folders()) {
+    if (load(folder / search.elsewhere.at(0))) return;
+  }
   if (!obstacle.empty()) fail(ErrorKind::unavailable, "{} cannot be loaded: {}", title_, obstacle);
   fail(ErrorKind::unavailable, "{} ({}) was not found; {}", title_, search.elsewhere.at(0).native(),
        search.remedy);

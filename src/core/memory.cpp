@@ -3,10 +3,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include <sys/mman.h>
-
 #include "core/batch.h"
 #include "core/check.h"
+#include "core/os.h"
 #include "core/quotas.h"
 
 namespace twiddle {
@@ -32,15 +31,6 @@ void for_each_run(const UntypedView& from, const UntypedView& to, const Body& bo
 
 }  // namespace
 
-void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  if (bytes >= 2 * kHugePage && std::align(kHugePage, kHugePage, block, bytes) != nullptr) {
-    ::madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-#endif
-}
-
 std::shared_ptr<std::byte> allocate_host(Index bytes) {
   require_memory(bytes, "an array");
   // Aligned by hand: glibc reuses a freed block for malloc, but often maps fresh pages for
@@ -48,7 +38,7 @@ std::shared_ptr<std::byte> allocate_host(Index bytes) {
   std::size_t room = static_cast<std::size_t>(bytes) + kAlignment;
   void* block = std::malloc(room);
   if (block == nullptr) fail(ErrorKind::out_of_memory, "cannot allocate {} bytes", bytes);
-  prefer_huge_pages(block, room);
+  os::prefer_huge_pages(block, room);
   const std::shared_ptr<void> owner(block, std::free);
   return {owner, static_cast<std::byte*>(std::align(kAlignment, bytes, block, room))};
 }

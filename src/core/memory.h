@@ -16,9 +16,6 @@ inline constexpr Index kAlignment = 64;
 /// Uninitialised and aligned. Throws `ErrorKind::out_of_memory` if there is no room.
 std::shared_ptr<std::byte> allocate_host(Index bytes);
 
-/// Fewer faults and TLB misses for a large array, where the system grants them only on request.
-void prefer_huge_pages(void* block, std::size_t bytes);
-
 template <class T>
 struct AlignedAllocator {
   using value_type = T;

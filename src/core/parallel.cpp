@@ -7,12 +7,12 @@
 #include <csignal>
 #include <exception>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 #include <pthread.h>
 
 #include "core/mutex.h"
+#include "core/os.h"
 
 namespace twiddle {
 namespace {
@@ -87,14 +87,9 @@ class Pool {
     sigfillset(&all);
     for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&all, fault);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    try {
-      for (; workers_ < workers; ++workers_) {
-        std::thread worker([this] { serve(); });
-        pthread_setname_np(worker.native_handle(), "twiddle");
-        worker.detach();
-      }
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
-    }
+    const auto serve = [](void* pool) { static_cast<Pool*>(pool)->serve(); };
+    while (workers_ < workers && os::start_thread("twiddle", serve, this))
+      ++workers_;  // Fewer will do.
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   }
 

@@ -3,8 +3,8 @@
 #include "core/check.h"
 #include "core/environment.h"
 #include "core/mutex.h"
+#include "core/os.h"
 #include "core/parallel.h"
-#include "core/quotas.h"
 #include "core/text.h"
 #include "twiddle/run.h"
 
@@ -26,7 +26,7 @@ int threads_from_environment() {
     const int threads = parse_integer<int>(split(*text, ',')[0]).value_or(0);
     if (threads > 0) return std::min(threads, kMaxThreads);
   }
-  return std::min(allowed_cpus(), kMaxThreads);
+  return std::min(os::allowed_cpus(), kMaxThreads);
 }
 
 void require_thread_option(int threads) {

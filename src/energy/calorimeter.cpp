@@ -21,10 +21,10 @@ bool is_above_idle(double marginal, double error, double idle) {
   return marginal > std::clamp(2 * error, 0.02 * idle, 0.1 * idle);
 }
 
-/// A GPU's idle draw moves by several watts with its power state.
-bool is_gpu_active(const Power& marginal, const Power& idle) {
-  return !marginal.status.refusal &&
-         marginal.watts > std::max({3 * marginal.error, 0.1 * idle.watts, 5.0});
+/// A whole GPU's idle draw moves by several watts with its power state. Our share of one is zero.
+bool is_gpu_active(const Power& marginal, const Power& idle, bool is_our_share) {
+  const double most = is_our_share ? 0 : std::max({3 * marginal.error, 0.1 * idle.watts, 5.0});
+  return !marginal.status.refusal && marginal.watts > most;
 }
 
 double watts_between(const Step& first, const Step& last) {
@@ -63,9 +63,18 @@ std::vector<Step> Calorimeter::steps_since(std::size_t channel, double start, do
   return recorder_.steps(channel, start + recorder_.source(channel)->lag_seconds, end);
 }
 
-bool Calorimeter::has_enough_steps(double start) const {
+bool Calorimeter::rests(std::size_t channel) const {
+  return recorder_.source(channel) != nullptr && recorder_.source(channel)->rests_when_unused;
+}
+
+/// Whether the channel should stand still during a loop on `busy`.
+bool Calorimeter::is_bystander(std::size_t channel, Device busy) const {
+  return rests(channel) && recorder_.device(channel) != busy;
+}
+
+bool Calorimeter::has_enough_steps(Device busy, double start) const {
   for (std::size_t channel = 0; channel < recorder_.size(); ++channel) {
-    if (status(recorder_.device(channel)).refusal) continue;
+    if (status(recorder_.device(channel)).refusal || is_bystander(channel, busy)) continue;
     if (std::ssize(steps_since(channel, start, clock_.now())) <= kWindows) return false;
   }
   return true;
@@ -93,6 +102,16 @@ Power Calorimeter::power_since(std::size_t channel, double start, double end) {
   }
   power.error = std::sqrt(squares / (kWindows * (kWindows - 1)));
   return power;
+}
+
+/// However few steps it made.
+Power Calorimeter::stray_power(std::size_t channel, double start, double end) const {
+  const std::vector<Step> before =
+      recorder_.steps(channel, -HUGE_VAL, start + recorder_.source(channel)->lag_seconds);
+  const std::vector<Step> during = steps_since(channel, start, end);
+  if (during.empty()) return {};
+  return {.watts =
+              (during.back().joules - (before.empty() ? 0 : before.back().joules)) / (end - start)};
 }
 
 void Calorimeter::measure_idle(double seconds) {
@@ -132,8 +151,8 @@ Calorimeter::Loop Calorimeter::loop(Device device, FunctionRef<void(Index)> run,
   const double start = clock_.now();
   std::vector<double> samples;
   double elapsed = 0;
-  while (elapsed < seconds ||
-         (is_metered && elapsed < seconds + kMostExtraSeconds && !has_enough_steps(start))) {
+  while (elapsed < seconds || (is_metered && elapsed < seconds + kMostExtraSeconds &&
+                               !has_enough_steps(device, start))) {
     samples.push_back(time(batch) / static_cast<double>(batch));
     elapsed = clock_.now() - start;
     tell_waiting();
@@ -146,7 +165,9 @@ Calorimeter::Loop Calorimeter::loop(Device device, FunctionRef<void(Index)> run,
             {}};
   for (std::size_t channel = 0; channel < recorder_.size(); ++channel) {
     const Power& idle = idle_.at(channel);
-    Power busy = idle.status.refusal ? idle : power_since(channel, start, start + elapsed);
+    Power busy = idle.status.refusal             ? idle
+                 : is_bystander(channel, device) ? stray_power(channel, start, start + elapsed)
+                                                 : power_since(channel, start, start + elapsed);
     busy.watts -= idle.watts;
     busy.error = std::hypot(busy.error, idle.error);
     loop.marginals.push_back(std::move(busy));
@@ -197,7 +218,8 @@ Calorimeter::Energy Calorimeter::energy_of(const Loop& loop) const {
   }
   if (loop.marginals[*own].status.refusal) return alone;
   for (std::size_t channel = 0; channel < recorder_.size(); ++channel) {
-    if (channel == *own || !is_gpu_active(loop.marginals[channel], idle_[channel])) continue;
+    if (channel == *own || !is_gpu_active(loop.marginals[channel], idle_[channel], rests(channel)))
+      continue;
     return {refused(alone.figure, Refusal::gpu_active_in_cpu_run,
                     fmt::format("{} drew {:.3g} W above idle", to_string(recorder_.device(channel)),
                                 loop.marginals[channel].watts))};

@@ -12,7 +12,7 @@ class Calorimeter {
   struct Power {
     double watts = 0;
     double error = 0;
-    Figure status;  ///< Its meter's description, or a refusal.
+    Figure status = {};  ///< Its meter's description, or a refusal.
   };
 
   struct Loop {
@@ -52,8 +52,11 @@ class Calorimeter {
   void tell_waiting();
   std::optional<std::size_t> channel_of(Device device) const;
   std::vector<Step> steps_since(std::size_t channel, double start, double end) const;
-  bool has_enough_steps(double start) const;
+  bool rests(std::size_t channel) const;
+  bool is_bystander(std::size_t channel, Device busy) const;
+  bool has_enough_steps(Device busy, double start) const;
   Power power_since(std::size_t channel, double start, double end);
+  Power stray_power(std::size_t channel, double start, double end) const;
   Energy judge(const Loop& loop, const std::vector<std::size_t>& channels) const;
 
   Clock& clock_;

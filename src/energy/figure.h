@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "twiddle/energy.h"
 #include "twiddle/error.h"
@@ -25,6 +25,18 @@ class Refused : public Error {
 template <class... Args>
 [[noreturn]] void refuse(Refusal refusal, fmt::format_string<Args...> reason, Args&&... args) {
   throw Refused(refusal, fmt::format(reason, std::forward<Args>(args)...));
+}
+
+/// Turns a failure of a driver, or of loading a library, into a refusal.
+template <class Work>
+auto or_refuse(Refusal refusal, const Work& work) {
+  try {
+    return work();
+  } catch (const Refused&) {
+    throw;
+  } catch (const Error& error) {
+    throw Refused(refusal, error.what());
+  }
 }
 
 /// `figure`, with a refusal in place of its joules and grade.

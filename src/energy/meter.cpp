@@ -112,7 +112,7 @@ Measurement Meter::stop() {
   for (std::size_t i = 0; i < last.size(); ++i) {
     Figure figure = recorder.vouch(i);
     if (!figure.refusal) figure.joules = last[i] - state_->first[i];
-    if (figure.joules == 0) {
+    if (figure.joules == 0 && !recorder.source(i)->rests_when_unused) {
       figure = refused(figure, Refusal::counter_frozen,
                        fmt::format("the counter of {} did not move in {:.3g} s",
                                    to_string(recorder.device(i)), result.seconds));

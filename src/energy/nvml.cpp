@@ -1,9 +1,10 @@
-// An NVIDIA board's counter. It has been run against the test double of NVML, but not yet on a GPU.
+// An NVIDIA board's counter. It has been run against a fake NVML, but not yet on a GPU.
 #include <array>
 #include <set>
 
 #include "core/library.h"
 #include "core/mutex.h"
+#include "core/os.h"
 #include "energy/nvml_api.h"
 #include "energy/sole_use.h"
 #include "energy/source.h"
@@ -45,18 +46,6 @@ const Api& api() {
     api.check(api.nvmlInit_v2(), "start");
     return api;
   });
-}
-
-/// Turns a failure of CUDA, or of loading a library, into a refusal.
-template <class Work>
-auto or_refuse(Refusal refusal, const Work& work) {
-  try {
-    return work();
-  } catch (const Refused&) {
-    throw;
-  } catch (const Error& error) {
-    throw Refused(refusal, error.what());
-  }
 }
 
 /// NVML numbers its boards in another order than CUDA does. A MIG instance has a UUID of its own,
@@ -149,7 +138,7 @@ class Nvml final : public Source {
       return ours_.contains(pid) || (is_our_process(pid) && ours_.insert(pid).second);
     };
     use_ = std::max(use_, status == kSuccess
-                              ? judge_use(listed, is_ours, {is_in_container(), may_be_listed})
+                              ? judge_use(listed, is_ours, {os::is_in_container(), may_be_listed})
                           : status == kInsufficientSize ? Use::shared
                                                         : Use::unknown);
     // A desktop is always there, and may or may not be drawing.
@@ -184,7 +173,7 @@ class Nvml final : public Source {
 }  // namespace nvml
 
 std::vector<Device> nvml_devices() {
-  return nvml::or_refuse(Refusal::counter_unavailable, [] {
+  return or_refuse(Refusal::counter_unavailable, [] {
     nvml::api();
     std::vector<Device> devices(gpu::cuda::count_boards(), Device::cuda());
     if (devices.empty()) refuse(Refusal::counter_unavailable, "CUDA finds no GPU");
@@ -197,8 +186,8 @@ std::unique_ptr<Source> open_nvml(int cuda_index, Clock& clock) {
   const Index count = std::ssize(nvml_devices());
   if (cuda_index >= count)
     refuse(Refusal::wrong_device, "the last CUDA device is number {}", count - 1);
-  return nvml::or_refuse(Refusal::counter_unavailable,
-                         [&] { return std::make_unique<nvml::Nvml>(cuda_index, clock); });
+  return or_refuse(Refusal::counter_unavailable,
+                   [&] { return std::make_unique<nvml::Nvml>(cuda_index, clock); });
 }
 
 }  // namespace twiddle::energy

@@ -1,7 +1,7 @@
 // Linux's powercap counters, which cover AMD's processors too. They have been read only in
 // imitation trees, and not yet on a machine that has them.
+#include <algorithm>
 #include <cerrno>
-#include <ctime>
 #include <map>
 #include <thread>
 
@@ -27,16 +27,6 @@ std::optional<std::string> read_if_there(const fs::path& file, const fs::path& p
   refuse(Refusal::permission_denied,
          "{}; run as root, or grant access with: sudo chmod a+r {}/intel-rapl:*/energy_uj",
          error.what(), quote_for_shell(powercap.native()));
-}
-
-/// How long the machine has been suspended since it booted.
-double seconds_asleep() {
-  const auto now = [](clockid_t clock) {
-    timespec time{};
-    ::clock_gettime(clock, &time);
-    return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
-  };
-  return now(CLOCK_BOOTTIME) - now(CLOCK_MONOTONIC);
 }
 
 class Zone {
@@ -137,9 +127,6 @@ class Rapl final : public Source {
   }
 
   std::string vouch() override {
-    // Waking resets the counters, which would pass for a wrap.
-    if (seconds_asleep() - asleep_at_start_ > 1)
-      refuse(Refusal::read_failed, "the machine was suspended");
     if (total_uj_ == 0) return "";
     bool counts_dram = true;
     for (const auto& [is_dram, zone] : zones_) {
@@ -155,7 +142,6 @@ class Rapl final : public Source {
  private:
   std::vector<std::pair<bool, Zone>> zones_;
   std::uint64_t total_uj_ = 0;
-  double asleep_at_start_ = seconds_asleep();
 };
 
 }  // namespace

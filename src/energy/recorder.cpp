@@ -2,49 +2,14 @@
 
 #include <algorithm>
 
+#include "core/os.h"
+
 namespace twiddle::energy {
-
-Channel Channel::of(Device device, std::unique_ptr<Source> source) {
-  Figure description = source->description;
-  return {device, std::move(source), std::move(description)};
-}
-
-Channel Channel::open(Device device, Clock& clock) try {
-  if (device.kind == DeviceKind::webgpu)
-    refuse(Refusal::counter_unavailable, "WebGPU has no meter");
-  return of(device, device.is_cpu() ? open_rapl() : open_nvml(device.index, clock));
-} catch (const Refused& error) {
-  const char* const source = device.is_cpu()                   ? "rapl"
-                             : device.kind == DeviceKind::cuda ? "nvml"
-                                                               : "";
-  return {device, nullptr, refused({.source = source}, error.refusal(), error.what())};
-}
-
-std::vector<Channel> open_all_channels(Clock& clock) {
-  std::vector<Channel> channels;
-  channels.push_back(Channel::open(Device::cpu(), clock));
-  try {
-    for (const Device device : nvml_devices()) channels.push_back(Channel::open(device, clock));
-  } catch (const Refused& error) {
-    channels.push_back({Device::cuda(), nullptr,
-                        refused({.source = "nvml"}, error.refusal(), error.what()),
-                        /*exists=*/error.refusal() != Refusal::counter_unavailable});
-  }
-  return channels;
-}
-
-std::vector<Channel> with_channels(std::vector<Channel> channels,
-                                   const std::vector<Device>& devices, Clock& clock) {
-  for (const Device device : devices) {
-    if (std::ranges::count(channels, device, &Channel::device) == 0)
-      channels.push_back(Channel::open(device, clock));
-  }
-  return channels;
-}
 
 Recorder::Recorder(std::vector<Channel> channels, Clock& clock, double period, bool keeps_steps)
     : clock_(clock),
       keeps_steps_(keeps_steps),
+      asleep_at_start_(os::seconds_asleep()),
       channels_(std::move(channels)),
       steps_(channels_.size()) {
   if (std::ranges::any_of(channels_,
@@ -96,6 +61,9 @@ void Recorder::finish_work() {
 Figure Recorder::vouch(std::size_t channel) {
   const std::scoped_lock lock(mutex_);
   attempt(channel, [&](Source& source) {
+    // Waking resets a counter, which would pass for a wrap.
+    if (os::seconds_asleep() - asleep_at_start_ > 1)
+      refuse(Refusal::read_failed, "the machine was suspended");
     channels_[channel].status.method = source.vouch();
     channels_[channel].status.scope = source.description.scope;
   });

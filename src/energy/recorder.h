@@ -4,29 +4,9 @@
 #include <mutex>
 #include <vector>
 
-#include "energy/source.h"
+#include "energy/channel.h"
 
 namespace twiddle::energy {
-
-/// A device's meter, or why it has none.
-struct Channel {
-  Device device;
-  std::unique_ptr<Source> source;
-  /// Its description, until it is refused. A refusal stands for good.
-  Figure status;
-  /// False if it stands for GPUs that the machine shows no sign of.
-  bool exists = true;
-
-  static Channel open(Device device, Clock& clock);
-  static Channel of(Device device, std::unique_ptr<Source> source);
-};
-
-/// The CPU's and each CUDA device's. Without NVML, the first of those stands for them all.
-std::vector<Channel> open_all_channels(Clock& clock);
-
-/// `channels`, and then those of any of `devices` that it lacks.
-std::vector<Channel> with_channels(std::vector<Channel> channels,
-                                   const std::vector<Device>& devices, Clock& clock);
 
 /// When a total was first seen to have this value.
 struct Step {
@@ -62,6 +42,7 @@ class Recorder {
 
   Clock& clock_;
   bool keeps_steps_;
+  double asleep_at_start_;
   mutable std::mutex mutex_;
   std::vector<Channel> channels_;
   std::vector<std::vector<Step>> steps_;

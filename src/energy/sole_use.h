@@ -22,6 +22,5 @@ Use judge_use(std::span<const unsigned> listed, FunctionRef<bool(unsigned)> is_o
 
 /// Whether it is this process, or descends from it.
 bool is_our_process(unsigned pid);
-bool is_in_container();
 
 }  // namespace twiddle::energy

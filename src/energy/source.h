@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "energy/clock.h"
 #include "energy/figure.h"
@@ -28,11 +29,17 @@ class Source {
   double lag_seconds = 0;
   /// It counts this process alone, and so has no idle draw to subtract.
   bool is_per_process = false;
+  /// It stands still unless this process uses the device, so a gain of zero is a true one.
+  bool rests_when_unused = false;
 };
 
 /// Both throw `Refused`.
 std::unique_ptr<Source> open_rapl();
 std::unique_ptr<Source> open_nvml(int cuda_index, Clock& clock);
+
+/// Apple silicon's. Both throw `Refused`.
+std::unique_ptr<Source> open_apple_cpu(Clock& clock);
+std::unique_ptr<Source> open_apple_gpu(Clock& clock);
 
 /// The CUDA devices, provided that NVML is there to meter them. Throws `Refused` otherwise.
 std::vector<Device> nvml_devices();

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/check.h"
+#include "core/mutex.h"
 
 namespace twiddle {
 namespace gpu {
@@ -16,12 +17,19 @@ std::vector<GpuInfo> list_devices(DeviceKind kind) {
   return devices;
 }
 
+struct Runtimes {
+  std::mutex mutex;
+  std::map<std::pair<DeviceKind, int>, std::unique_ptr<Runtime>> of;
+};
+
+/// Never destroyed: at exit, the drivers may already be gone.
+Runtimes& runtimes() {
+  return *once([] { return new Runtimes; });
+}
+
 Runtime& open_once(Device device) {
-  // Never destroyed: at exit, the drivers may already be gone.
-  static auto& mutex = *new std::mutex;
-  static auto& runtimes = *new std::map<std::pair<DeviceKind, int>, std::unique_ptr<Runtime>>;
-  const std::scoped_lock lock(mutex);
-  std::unique_ptr<Runtime>& runtime = runtimes[{device.kind, device.index}];
+  const std::scoped_lock lock(runtimes().mutex);
+  std::unique_ptr<Runtime>& runtime = runtimes().of[{device.kind, device.index}];
   if (runtime) return *runtime;
 
   const int last = list_devices(device.kind).back().device.index;
@@ -50,6 +58,12 @@ Runtime& runtime_for(Device device) try {
   return *runtime;
 } catch (const Error& error) {
   fail(ErrorKind::unavailable, "{} is unavailable: {}", to_string(device), error.what());
+}
+
+bool is_open(Device device) {
+  if (is_forked()) return false;
+  const std::scoped_lock lock(runtimes().mutex);
+  return runtimes().of[{device.kind, device.index}] != nullptr;
 }
 
 }  // namespace gpu

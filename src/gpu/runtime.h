@@ -60,6 +60,8 @@ class Runtime {
 
 /// Opens the GPU on first use. Throws `ErrorKind::unavailable`, saying what is missing.
 Runtime& runtime_for(Device device);
+/// Whether this process has opened it.
+bool is_open(Device device);
 
 /// What each back end provides. Listing throws `ErrorKind::unavailable` if it cannot be used.
 std::vector<GpuInfo> list_cuda_devices();

@@ -1,7 +1,7 @@
 // A kernel's side of a `Box`: from an item's number to its place in each operand.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gpu/box.h"
 #include "gpu/builder.h"

@@ -42,7 +42,8 @@ class Moments {
         with_errors_(rows * (width_ + 1)) {}
 
   void add(std::span<const double> masked, std::span<const double> errors, double weight) {
-    std::copy_n(masked.begin(), std::min(std::ssize(masked), rows_ + radius_), &inputs_[radius_]);
+    std::copy_n(masked.begin(), std::min<Index>(std::ssize(masked), rows_ + radius_),
+                &inputs_[radius_]);
     const auto add_run = [&](double* sums, Index first, double factor) {
       for (Index t = 0; t < width_; ++t) sums[t] += factor * inputs_[first + t];
     };

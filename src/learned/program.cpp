@@ -1,6 +1,6 @@
 #include "learned/program.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audio/mel/mel_bank.h"
 

@@ -11,6 +11,7 @@
 #include "core/file_lock.h"
 #include "core/json.h"
 #include "core/mutex.h"
+#include "core/os.h"
 #include "twiddle/energy.h"
 #include "twiddle/system.h"
 
@@ -140,8 +141,9 @@ void inherit_energy(Json& fresh, const Json& old) {
 std::string stamp_of(const fs::path& path) {
   struct stat file{};
   if (::stat(path.c_str(), &file) != 0) return fmt::format("{} {}", path.native(), errno);
-  return fmt::format("{} {} {} {}.{} {}", path.native(), file.st_ino, file.st_size,
-                     file.st_ctim.tv_sec, file.st_ctim.tv_nsec, this_machine());
+  const timespec changed = os::changed_at(file);
+  return fmt::format("{} {} {} {}.{} {}", path.native(), file.st_ino, file.st_size, changed.tv_sec,
+                     changed.tv_nsec, this_machine());
 }
 
 /// The calibration as it was last read.

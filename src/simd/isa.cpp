@@ -5,12 +5,10 @@
 #include <string>
 
 #include <hwy/targets.h>
-#if HWY_ARCH_ARM_A64 && defined(__linux__)
-#include <sys/auxv.h>
-#endif
 
 #include "core/check.h"
 #include "core/environment.h"
+#include "core/os.h"
 
 namespace twiddle::simd {
 namespace {
@@ -48,10 +46,10 @@ bool cpu_runs([[maybe_unused]] Feature feature) {
   if (feature == Feature::avx512_vnni) return __builtin_cpu_supports("avx512vnni");
   if (feature == Feature::avx512_bf16) return __builtin_cpu_supports("avx512bf16");
   if (feature == Feature::avx_vnni) return __builtin_cpu_supports("avxvnni");
-#elif HWY_ARCH_ARM_A64 && defined(__linux__)
-  if (feature == Feature::neon_dotprod) return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-  if (feature == Feature::neon_i8mm) return (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0;
-  if (feature == Feature::neon_bf16) return (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+#elif HWY_ARCH_ARM_A64
+  if (feature == Feature::neon_dotprod) return os::arm_features().dotprod;
+  if (feature == Feature::neon_i8mm) return os::arm_features().i8mm;
+  if (feature == Feature::neon_bf16) return os::arm_features().bf16;
 #endif
   return false;
 }

@@ -1,7 +1,9 @@
 twiddle_test_program(core_tests main.cpp
-  c_api_test.cpp energy_test.cpp files_test.cpp gpu_planning_test.cpp placement_test.cpp
-  report_test.cpp threads_test.cpp tensor_layouts_test.cpp view_test.cpp)
+  apple_energy_test.cpp c_api_test.cpp energy_test.cpp files_test.cpp gpu_planning_test.cpp
+  placement_test.cpp report_test.cpp threads_test.cpp tensor_layouts_test.cpp view_test.cpp)
 target_link_libraries(core_tests PRIVATE twiddle_tools)
+add_dependencies(core_tests fake_apple)
+target_compile_definitions(core_tests PRIVATE FAKE_APPLE="$<TARGET_FILE:fake_apple>")
 add_test(NAME core COMMAND core_tests)
 
 # Our declarations of the libraries that we load are held against their own headers.
@@ -53,13 +55,16 @@ if(TARGET twiddle_mpi)
 endif()
 
 # The same kernel tests on each GPU back end. They fail, and never skip, if it is missing.
+add_test(NAME gpu_webgpu COMMAND kernel_tests --gtest_filter=Devices/*)
+set_property(TEST gpu_webgpu PROPERTY ENVIRONMENT TWIDDLE_TEST_DEVICES=webgpu)
+if(NOT TARGET fake_cuda)
+  return()
+endif()
 twiddle_test_program(fake_cuda_tests main.cpp fake_cuda_test.cpp cuda_launches_test.cpp
   cuda_traffic_test.cpp)
 add_dependencies(fake_cuda_tests fake_cuda)
-add_test(NAME gpu_webgpu COMMAND kernel_tests --gtest_filter=Devices/*)
 add_test(NAME gpu_cuda_kernels COMMAND kernel_tests --gtest_filter=Devices/*)
 add_test(NAME gpu_fake_cuda COMMAND fake_cuda_tests)
-set_property(TEST gpu_webgpu PROPERTY ENVIRONMENT TWIDDLE_TEST_DEVICES=webgpu)
 set_property(TEST gpu_cuda_kernels gpu_fake_cuda PROPERTY ENVIRONMENT
   TWIDDLE_TEST_DEVICES=cuda
   TWIDDLE_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache

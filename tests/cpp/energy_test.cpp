@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "energy/sole_use.h"
+#include "energy_support.h"
 #include "folder.h"
 #include "report/calibration_table.h"
 #include "support.h"
@@ -14,6 +15,7 @@
 namespace twiddle::energy {
 namespace {
 
+using test::refusal_of;
 using test::refuses;
 using tuning::Calibrator;
 
@@ -43,14 +45,6 @@ class Tree {
  private:
   test::Folder folder_;
 };
-
-template <class Work>
-std::optional<Refusal> refusal_of(const Work& work) try {
-  work();
-  return std::nullopt;
-} catch (const Refused& error) {
-  return error.refusal();
-}
 
 TEST(Rapl, CountsEveryWrap) {
   const Tree tree;
@@ -151,7 +145,7 @@ TEST(SoleUse, IsUnknownWhereAContainerCanHideOthers) {
 }
 
 /// A machine whose true draw is known. Its counters move every 100 ms, out of step with all else.
-class Machine final : public Clock {
+class Machine final : public test::TickingClock {
  public:
   struct Draw {
     double host;
@@ -162,23 +156,15 @@ class Machine final : public Clock {
 
   Machine() { tree_.add("intel-rapl:0", "package-0", 0, kRangeUj); }
 
-  double now() override { return static_cast<double>(ticks_) * kTick; }
   void sleep(double seconds) override { run(kIdle, seconds); }
-  std::shared_ptr<void> repeat(double period, std::function<void()> tick) override {
-    period_ = std::lround(period / kTick);
-    poll_ = std::move(tick);
-    return nullptr;
-  }
 
   void run(Draw draw, double seconds) {
-    for (Index left = std::lround(seconds / kTick); left > 0; --left) {
+    pass(seconds, [&] {
       drawn_ = {drawn_.host + draw.host * kTick, drawn_.gpu + draw.gpu * kTick};
-      if (++ticks_ % 100 == 37 && !is_frozen) {
-        shown_ = drawn_;
-        tree_.set("intel-rapl:0", std::llround(shown_.host * 1e6) % kRangeUj);
-      }
-      if (poll_ && ticks_ % period_ == 0) poll_();
-    }
+      if (ticks() % 100 != 37 || is_frozen) return;
+      shown_ = drawn_;
+      tree_.set("intel-rapl:0", std::llround(shown_.host * 1e6) % kRangeUj);
+    });
   }
 
   /// Ready for its first loop.
@@ -207,7 +193,6 @@ class Machine final : public Clock {
   bool is_frozen = false;
 
  private:
-  static constexpr double kTick = 1e-3;
   static constexpr Index kRangeUj = 17'000'000;
 
   struct Board final : Source {
@@ -219,9 +204,6 @@ class Machine final : public Clock {
   };
 
   Tree tree_;
-  Index ticks_ = 0;
-  Index period_ = 1;
-  std::function<void()> poll_;
   Draw drawn_{0, 0};
   Draw shown_{0, 0};
 };

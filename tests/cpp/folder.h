@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <string>
 
+#include <unistd.h>
+
 namespace twiddle::test {
 
 /// A new, empty folder that goes when this does.

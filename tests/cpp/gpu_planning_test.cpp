@@ -1,7 +1,7 @@
 // The GPU code that needs no device.
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audio/mel/gpu/mel_kernel.h"
 #include "audio/mel/recipe.h"

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "core/mutex.h"
+#include "core/os/linux_cgroups.h"
 #include "core/parallel.h"
-#include "core/quotas.h"
 #include "core/scratch.h"
 #include "folder.h"
 #include "support.h"
@@ -112,10 +112,11 @@ TEST(Scratch, IsPooledButNeverLentTwice) {
   EXPECT_NE(Scratch(500, nullptr).data(), first);
 }
 
+#ifdef __linux__
 TEST(Quotas, AreTheTightestUpTheCgroupTree) {
   const test::Folder root;
   const auto quota = [&] {
-    CgroupQuota found;
+    os::CgroupQuota found;
     tighten(found, root.path(), "/a/b");
     return found;
   };
@@ -137,6 +138,7 @@ TEST(Quotas, AreTheTightestUpTheCgroupTree) {
   EXPECT_EQ(quota().cpus, 1);
   EXPECT_EQ(quota().memory_bytes, 1024);
 }
+#endif
 
 }  // namespace
 }  // namespace twiddle

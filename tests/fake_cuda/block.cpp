@@ -7,7 +7,7 @@
 #include <list>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fiber.h"
 #include "memory.h"

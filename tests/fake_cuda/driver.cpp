@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compiler.h"
 #include "memory.h"

@@ -1,5 +1,7 @@
 import collections
+import inspect
 import os
+import re
 import zlib
 
 import librosa
@@ -11,6 +13,7 @@ from support import (
     DEVICES,
     FAKE_CUDA,
     IS_FULL,
+    IS_LINUX,
     RECORDINGS,
     ROOT,
     SHARED_AUDIO,
@@ -23,6 +26,20 @@ if USES_FAKE_CUDA:
     os.environ["TWIDDLE_CACHE_DIR"] = str(FAKE_CUDA.parents[2] / "kernel-cache")
     os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["TWIDDLE_NVML_LIBRARY"] = "none"
+
+
+# A Mac has no CUDA, no software adapter, no float128, and none of the special files of Linux.
+collect_ignore_glob = [] if IS_LINUX else ["test_*cuda*.py"]
+NAMES_LINUX = re.compile(
+    "cuda|nvml|nvrtc|software|/proc|/dev/full|sched_|LD_DEBUG|xattr|ulimit|float128"
+    "|run_metered|public_calls|wait_until_it_handles_signals",
+    re.IGNORECASE,
+)
+
+
+def pytest_runtest_setup(item):
+    if not IS_LINUX and (found := NAMES_LINUX.search(item.name + inspect.getsource(item.function))):
+        pytest.skip(f"it needs Linux, for {found[0]}")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -17,7 +17,8 @@ RECORDINGS = [
     "librispeech-3436-172162-0000.ogg",
     "librispeech-5703-47212-0000.ogg",
 ]
-DEVICES = os.environ.get("TWIDDLE_TEST_DEVICES", "cpu,webgpu,cuda").split(",")
+IS_LINUX = sys.platform == "linux"
+DEVICES = os.environ.get("TWIDDLE_TEST_DEVICES", "cpu,webgpu" + ",cuda" * IS_LINUX).split(",")
 USES_FAKE_CUDA = not os.environ.get("TWIDDLE_TEST_REAL_CUDA")
 IS_FULL = bool(os.environ.get("TWIDDLE_TEST_FULL"))
 slow = pytest.mark.skipif(not IS_FULL and USES_FAKE_CUDA, reason="`make test-full` runs it")

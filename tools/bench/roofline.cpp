@@ -4,10 +4,9 @@
 #include <atomic>
 #include <limits>
 
-#include <unistd.h>
-
 #include "bench/cpu/probe_kernels.h"
 #include "bench/timing.h"
+#include "core/os.h"
 #include "core/parallel.h"
 #include "simd/isa.h"
 
@@ -34,11 +33,7 @@ double best_ms(int threads, FunctionRef<float(Index)> probe) {
 
 Index bytes_beyond_caches() {
   constexpr Index kMebibyte = Index{1} << 20;
-  Index last_cache = 0;
-#ifdef _SC_LEVEL3_CACHE_SIZE
-  last_cache = ::sysconf(_SC_LEVEL3_CACHE_SIZE);
-#endif
-  return std::clamp(16 * last_cache, 256 * kMebibyte, 1024 * kMebibyte);
+  return std::clamp(16 * os::last_cache_bytes(), 256 * kMebibyte, 1024 * kMebibyte);
 }
 
 double Roofline::least_ms(double flops, double bytes) const {

@@ -10,6 +10,7 @@
 #include "commands.h"
 #include "console.h"
 #include "core/check.h"
+#include "core/os.h"
 #include "energy/figure.h"
 #include "report/json.h"
 
@@ -25,7 +26,7 @@ std::atomic<pid_t> child = 0;
 
 /// A terminal sends its signals to the command too. Any other sender means them for the command.
 void pass_on(int signal, siginfo_t* info, void* /*context*/) {
-  if (child > 0 && info->si_code != SI_KERNEL) ::kill(child, signal);
+  if (child > 0 && !os::is_from_terminal(*info)) ::kill(child, signal);
 }
 
 void outlive_the_command() {
@@ -47,19 +48,20 @@ int spawn(std::vector<std::string> words) {
   std::signal(SIGCHLD, SIG_DFL);
   pid_t started = 0;
   const int error =
-      ::posix_spawnp(&started, arguments[0], nullptr, nullptr, arguments.data(), environ);
+      ::posix_spawnp(&started, arguments[0], nullptr, nullptr, arguments.data(), os::variables());
   child = started;
   return error;
 }
 
-int wait_for_exit() {
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR)
+/// With `WNOWAIT` it stays a zombie, whose energy macOS still gives.
+int wait_for_exit(pid_t command, int options) {
+  siginfo_t end{};
+  while (end.si_code != CLD_EXITED && end.si_code != CLD_KILLED && end.si_code != CLD_DUMPED) {
+    if (end.si_code != 0) ::usleep(10'000);  // macOS also returns for one that is only stopped.
+    if (::waitid(P_PID, command, &end, WEXITED | options) < 0 && errno != EINTR)
       fail(ErrorKind::io, "cannot wait for the command: {}", std::strerror(errno));
   }
-  child = 0;
-  return WIFSIGNALED(status) ? kKilledBy + WTERMSIG(status) : WEXITSTATUS(status);
+  return end.si_code == CLD_EXITED ? end.si_status : kKilledBy + end.si_status;
 }
 
 }  // namespace
@@ -71,8 +73,9 @@ int run_measure(const MeasureOptions& options) {
     tell(fmt::format("cannot run {}: {}", quote(options.command[0]), std::strerror(error)));
     return error == ENOENT ? kNotFound : kCannotRun;
   }
-  const int status = wait_for_exit();
+  wait_for_exit(child, WNOWAIT);
   const energy::Measurement measured = meter.stop();
+  const int status = wait_for_exit(child.exchange(0), 0);
   if (options.json) {
     Json report = report::to_json(measured);
     report["exit_status"] = status;

@@ -29,7 +29,7 @@ MelFile::MelFile(const audio::LogMel& mel, const std::string& input, int threads
   const Index length = recording.read(stage, [&](std::span<const float> block) {
     for (Index count = 0; !block.empty(); block = block.subspan(count)) {
       if (std::ssize(chunk) == chunk_samples) push();
-      count = std::min(std::ssize(block), chunk_samples - std::ssize(chunk));
+      count = std::min<Index>(std::ssize(block), chunk_samples - std::ssize(chunk));
       chunk.insert(chunk.end(), block.begin(), block.begin() + count);
     }
   });

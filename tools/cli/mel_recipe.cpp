@@ -1,6 +1,8 @@
 #include "mel_recipe.h"
 
+#include <cerrno>
 #include <charconv>
+#include <cstdlib>
 
 #include "audio/mel/recipe.h"
 #include "console.h"
@@ -22,7 +24,13 @@ bool parse_field(std::string_view text, T& field) {
     const auto words = audio::spellings(field);
     field = static_cast<T>(std::ranges::find(words, text) - words.begin());
     return static_cast<std::size_t>(field) < words.size();
-  } else if constexpr (std::is_arithmetic_v<T>) {
+  } else if constexpr (std::is_floating_point_v<T>) {
+    const std::string terminated(text);  // `from_chars` reads these only from macOS 26.
+    char* end = nullptr;
+    errno = 0;
+    field = std::strtod(terminated.c_str(), &end);
+    return !text.empty() && *end == '\0' && errno == 0;
+  } else if constexpr (std::is_integral_v<T>) {
     if (text.starts_with('+')) text.remove_prefix(1);
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), field);
     return error == std::errc() && end == text.data() + text.size();

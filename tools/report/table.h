@@ -1,7 +1,7 @@
 // A report as a table, for the terminal and for the HTML page.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "report/report.h"
 

@@ -18,7 +18,7 @@ void for_each_chunk(const View<const float>& clips, Index clip, Denoiser::Sink t
   const Index length = clips.shape().back();
   std::array<float, 4096> chunk;
   for (Index first = 0; first < length; first += std::ssize(chunk)) {
-    const Index count = std::min(std::ssize(chunk), length - first);
+    const Index count = std::min<Index>(std::ssize(chunk), length - first);
     for (Index i = 0; i < count; ++i) chunk[i] = samples[(first + i) * clips.strides().back()];
     take(std::span(chunk).first(count));
   }

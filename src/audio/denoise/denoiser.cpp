@@ -63,7 +63,7 @@ void Denoiser::filter(std::span<const Bin> spectra, Sink sink) {
   filtered_.erase(filtered_.begin(), filtered_.end() - kKept * bins);
 
   const auto complete = std::span<const float>(samples_).subspan(kKept * spectra_.hop_length());
-  const Index count = std::min(std::ssize(complete), owed_);
+  const Index count = std::min<Index>(std::ssize(complete), owed_);
   owed_ -= count;
   sink(complete.first(count));
 }

@@ -22,7 +22,7 @@ class Blocks {
   void push(std::span<const float> chunk, Take take) {
     const Index full = (block_frames_ - 1) * hop_length_ + frame_length_;
     while (!chunk.empty()) {
-      const Index count = std::min(std::ssize(chunk), full - std::ssize(held_));
+      const Index count = std::min<Index>(std::ssize(chunk), full - std::ssize(held_));
       held_.insert(held_.end(), chunk.begin(), chunk.begin() + count);
       chunk = chunk.subspan(count);
       if (std::ssize(held_) == full) flush(take);

@@ -37,7 +37,7 @@ std::vector<Peak> peaks(const View<const double>& frequencies, const View<const 
                      top * std::exp((rise - fall) * offset / 4)});
   }
   std::ranges::sort(found, {}, [](Peak peak) { return std::pair(-peak.density, peak.frequency); });
-  found.resize(std::min(std::ssize(found), count));
+  found.resize(std::min<Index>(std::ssize(found), count));
   return found;
 }
 

@@ -46,7 +46,8 @@ MpiTeam::~MpiTeam() {
 
 void MpiTeam::send(int peer, std::span<const std::byte> bytes) {
   for (Index at = 0; at < std::ssize(bytes); at += most_message_bytes_) {
-    const auto count = static_cast<int>(std::min(std::ssize(bytes) - at, most_message_bytes_));
+    const auto count =
+        static_cast<int>(std::min<Index>(std::ssize(bytes) - at, most_message_bytes_));
     check(
         MPI_Isend(&bytes[at], count, MPI_BYTE, peer, 0, communicator_, &requests_.emplace_back()));
   }
@@ -54,7 +55,8 @@ void MpiTeam::send(int peer, std::span<const std::byte> bytes) {
 
 void MpiTeam::receive(int peer, std::span<std::byte> bytes) {
   for (Index at = 0; at < std::ssize(bytes); at += most_message_bytes_) {
-    const auto count = static_cast<int>(std::min(std::ssize(bytes) - at, most_message_bytes_));
+    const auto count =
+        static_cast<int>(std::min<Index>(std::ssize(bytes) - at, most_message_bytes_));
     check(
         MPI_Irecv(&bytes[at], count, MPI_BYTE, peer, 0, communicator_, &requests_.emplace_back()));
   }

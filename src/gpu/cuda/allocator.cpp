@@ -1,6 +1,6 @@
 #include "gpu/cuda/allocator.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace twiddle::gpu::cuda {
 namespace {

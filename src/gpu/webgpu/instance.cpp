@@ -6,6 +6,7 @@
 
 #include "core/check.h"
 #include "core/environment.h"
+#include "core/os.h"
 
 namespace twiddle::gpu::webgpu {
 namespace {
@@ -14,8 +15,8 @@ Api load_api() {
   constexpr const char* kRemedy = "install twiddle's [webgpu] extra";
   Api api{Library({.title = "wgpu-native",
                    .variable = "TWIDDLE_WGPU_LIBRARY",
-                   .in_packages = {"wgpu/resources/libwgpu_native-release.so"},
-                   .elsewhere = {"libwgpu_native.so"},
+                   .in_packages = {"wgpu/resources/" + os::library_file("wgpu_native-release")},
+                   .elsewhere = {os::library_file("wgpu_native")},
                    .remedy = kRemedy})};
   if (const unsigned major = api.wgpuGetVersion() >> 24; major != kMajorVersion) {
     fail(ErrorKind::unavailable, "wgpu-native is version {}; expected {}, so {}", major,
@@ -89,8 +90,10 @@ const Instance& Instance::get() {
     return new Instance{api, find_adapters(api)};  // Never destroyed, like the runtimes.
   }();
   if (instance.adapters.empty()) {
-    fail(ErrorKind::unavailable,
-         "wgpu-native finds no adapter; install a Vulkan driver, such as mesa-vulkan-drivers");
+    fail(ErrorKind::unavailable, "wgpu-native finds no adapter; {}",
+         os::system() == os::System::macos
+             ? "Metal shows no GPU"
+             : "install a Vulkan driver, such as mesa-vulkan-drivers");
   }
   return instance;
 }

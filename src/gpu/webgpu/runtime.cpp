@@ -165,8 +165,9 @@ class WebGpuRuntime final : public Runtime {
     const Index skipped = source.offset % 4;
     const Api& api = queue_.api;
     const auto lock = queue_.lock();
-    const Owned staging = queue_.create_buffer(
-        round_up(skipped + std::min(kChunkBytes, std::ssize(to)), 4), kMapRead | kCopyTarget);
+    const Owned staging =
+        queue_.create_buffer(round_up(skipped + std::min<Index>(kChunkBytes, std::ssize(to)), 4),
+                             kMapRead | kCopyTarget);
     for (Index done = 0; done < std::ssize(to); done += kChunkBytes) {
       const Index wanted = std::min(kChunkBytes, std::ssize(to) - done);
       const Index bytes = round_up(skipped + wanted, 4);

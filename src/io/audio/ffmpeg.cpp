@@ -6,6 +6,7 @@
 
 #include "core/check.h"
 #include "core/mutex.h"
+#include "core/os.h"
 #include "core/text.h"
 
 namespace twiddle::io {
@@ -27,14 +28,16 @@ void route_log(void* speaker, int level, const char* format, va_list arguments) 
 
 /// Its structures change with the major version, and grow with the minor one.
 FFmpeg load_ffmpeg() {
-  const std::string file = fmt::format("libavformat.so.{}", LIBAVFORMAT_VERSION_MAJOR);
+  const std::string file = os::library_file("avformat", LIBAVFORMAT_VERSION_MAJOR);
+  const std::string package = fmt::format("libavformat{}", LIBAVFORMAT_VERSION_MAJOR);
   FFmpeg loaded{Library(
       {.title = "FFmpeg",
        .variable = "TWIDDLE_FFMPEG_LIBRARY",
        .in_packages = {},
        .elsewhere = {file, std::filesystem::path(TWIDDLE_FFMPEG_FOLDER) / file},
-       .remedy = fmt::format("recordings need it. On Debian or Ubuntu: apt install libavformat{}",
-                             LIBAVFORMAT_VERSION_MAJOR)})};
+       .remedy = fmt::format(
+           "recordings need it. {}. For another release of FFmpeg, build twiddle from source",
+           os::how_to_install(package, "ffmpeg"))})};
   const unsigned version = loaded.avformat_version();
   if (AV_VERSION_MAJOR(version) != LIBAVFORMAT_VERSION_MAJOR ||
       AV_VERSION_MINOR(version) < LIBAVFORMAT_VERSION_MINOR) {

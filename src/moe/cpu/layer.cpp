@@ -1,5 +1,5 @@
 // The expert layer on the CPU: a sort, two grouped products and a weighted sum.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/parallel.h"
 #include "core/scratch.h"

@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/mutex.h"
 #include "moe/format.h"

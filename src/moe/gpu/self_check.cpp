@@ -3,7 +3,7 @@
 #include <mutex>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "moe/format.h"
 #include "moe/gpu/choice.h"

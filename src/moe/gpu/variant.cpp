@@ -107,7 +107,7 @@ std::string cuda_source(const Variant& variant) {
   }
   const auto ending_in = [&](std::initializer_list<std::string_view> files) {
     return fmt::format("{}\n{}{}{}{}", source, gpu::cuda_half_functions(), kNumbers, loads,
-                       fmt::join(files, ""));
+                       fmt::join(files.begin(), files.end(), ""));
   };
   switch (variant.tiling.method) {
     case Method::fma: return ending_in({kTile, kPlain, kEntry});

@@ -1,6 +1,6 @@
 #include "spectral/cpu/schedule.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/integer.h"
 

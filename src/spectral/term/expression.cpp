@@ -2,7 +2,7 @@
 #include <bit>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/check.h"
 #include "spectral/term/formula.h"

@@ -1,6 +1,6 @@
 #include "spectral/term/formula.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/check.h"
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audio/frames/stand_in.h"
 #include "simd/isa.h"

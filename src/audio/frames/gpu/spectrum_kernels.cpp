@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audio/frames/gpu/signal.h"
 #include "audio/frames/gpu/stand_in_group.h"

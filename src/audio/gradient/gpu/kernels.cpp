@@ -1,6 +1,6 @@
 #include "audio/gradient/gpu/kernels.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fft/butterfly.h"
 

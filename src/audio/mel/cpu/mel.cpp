@@ -27,7 +27,7 @@ MelTables::MelTables(const Recipe& recipe, const FrameRule& rule,
     };
     BandGroup& group = groups.emplace_back();
     for (int i = 0; i < kGroup; ++i)
-      group.width = std::max(group.width, std::ssize(member(i).weights));
+      group.width = std::max<Index>(group.width, std::ssize(member(i).weights));
 
     const Index start = std::ssize(weights);
     weights.resize(start + group.width * kGroup, 0.0F);

@@ -396,7 +396,7 @@ GpuMelBank::GpuMelBank(const std::vector<MelFilter>& bank, const Recipe& recipe,
   };
   weights.resize(round_up(std::ssize(weights), 2));
   for (Index first = 0; first < std::ssize(bank); first += together) {
-    const Index end = std::min(first + together, std::ssize(bank));
+    const Index end = std::min<Index>(first + together, std::ssize(bank));
     Index length = 0;
     for (Index band = first; band < end; ++band)
       length = std::max(length, round_up(zeros_before(band) + std::ssize(bank[band].weights), 2));

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "audio/frames/gpu/spectrum_kernels.h"
 #include "audio/welch/periodograms.h"

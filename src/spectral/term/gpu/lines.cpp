@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "spectral/term/gpu/bins.h"
 #include "spectral/term/gpu/kernels.h"

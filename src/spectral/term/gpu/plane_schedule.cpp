@@ -49,7 +49,8 @@ class PlaneScheduler {
     PlaneSchedule schedule{{}, spectra_};
     for (const Values& values : all) {
       const bool is_last = &values == &all.back();
-      const Index slots = std::max({std::ssize(values.members), is_last ? spectra_ : 0, Index{1}});
+      const Index slots =
+          std::max<Index>({std::ssize(values.members), is_last ? spectra_ : 0, Index{1}});
       const Index paired = problem_.is_real() ? 2 : 1;
       const Index points = problem_.axes[1].points;
       const Index columns = problem_.is_real() ? points / 2 + 1 : points;
