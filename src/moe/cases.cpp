@@ -134,6 +134,11 @@ double most_error(Device device, const CaseTypes& types) {
   return tokens_on(device, types) == Format::f32 && types.compute == Compute::f32 ? 2e-6 : 4e-3;
 }
 
+double products_per_fma(Format weights) {
+  if (!is_quantized(weights) || weights == Format::fp8) return 1;
+  return weights == Format::q8_0 ? 2 : 4;
+}
+
 std::string storage_of(const CaseTypes& types) {
   constexpr std::array kOrders = {"", " packed", " [K, N]", " [N, K]"};
   return fmt::format("{}{}", to_string(types.weights),
@@ -193,6 +198,7 @@ op::Case product_case(const ProductCase& product, const std::shared_ptr<LatestWe
   return {.label = label,
           .flops = 2 * elements_of({rows, depth, shape.back()}),
           .bytes = static_cast<double>(bytes_for(product.types.weights, shape.elements())),
+          .products_per_fma = products_per_fma(product.types.weights),
           .most_error = most_error(Device::cpu(), product.types),
           .prepare = prepare,
           .sizes = {{"weights", op::extents_of(shape)}, {"rows", product.rows}}};
@@ -238,6 +244,7 @@ op::Case layer_case(const Shape& sizes, const CaseTypes& types) {
                     .dtype = storage_of(types)},
           .flops = 6 * elements_of({count, k, outer, inner}),
           .bytes = static_cast<double>(bytes_for(types.weights, 3 * experts_used * outer * inner)),
+          .products_per_fma = products_per_fma(types.weights),
           .prepare = prepare};
 }
 

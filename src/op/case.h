@@ -44,6 +44,8 @@ struct Case {
   Label label;
   double flops = 0;
   double bytes = 0;
+  /// How many of its products fit in the place of one float32 FMA: four of bytes, or two of shorts.
+  double products_per_fma = 1;
   double most_error = 0;
   std::function<Trial(Device)> prepare = {};
   /// What else a peer needs, to set up the same problem.

@@ -129,7 +129,9 @@ void run_case(const op::Case& bench_case, const Options& options, Ceilings& ceil
     rows[i].spread = timings[i].spread;
     rooflines[i].raise_to(ceilings.measure(rows[i]));
     if (rows[i].threads)
-      rows[i].roofline = rooflines[i].least_ms(bench_case.flops, bench_case.bytes) / timings[i].ms;
+      rows[i].roofline =
+          rooflines[i].least_ms(bench_case.flops / bench_case.products_per_fma, bench_case.bytes) /
+          timings[i].ms;
   }
   all.insert(all.end(), rows.begin(), rows.end());
   all.insert(all.end(), untimed.begin(), untimed.end());
