@@ -1,5 +1,5 @@
 # Each target installs what it needs and is missing: system packages, and a virtual environment.
-.PHONY: run test test-sanitized test-full test-all-lengths fuzz lint lint-sources lint-types format bench clean
+.PHONY: run test test-sanitized test-full test-all-lengths fuzz lint lint-sources lint-types format bench wheel clean
 
 # A file's name stays text, whatever characters it has.
 override AUDIO := $(or $(value AUDIO),examples/speech.flac)
@@ -10,6 +10,9 @@ export AUDIO
 unexport MAKEFLAGS
 MAKEOVERRIDES :=
 
+# Packages are installed uncompiled, and the tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
+
 VENV := .venv
 PYTHON := $(VENV)/bin/python
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config libavformat-dev libcli11-dev libfmt-dev \
@@ -17,17 +20,18 @@ BUILD_PACKAGES := g++ cmake ninja-build pkg-config libavformat-dev libcli11-dev 
 TEST_PACKAGES := ffmpeg gfortran libfftw3-dev libfftw3-mpi-dev libgtest-dev libopenblas-dev libopenmpi-dev \
                  libvulkan1 mesa-vulkan-drivers openmpi-bin python3-dev python3-venv sox
 # The C++ tests borrow wgpu-native from the virtual environment.
-WITH_WGPU := TWIDDLE_WGPU_LIBRARY="$$(find $(CURDIR)/$(VENV) -name libwgpu_native-release.so | head -n 1)"
+WITH_WGPU := TWIDDLE_WGPU_LIBRARY="$$(find $(CURDIR)/$(VENV) -name 'libwgpu_native-release.*' | head -n 1)"
 SOURCES = $(shell find examples include python src tests tools -name '*.c' -o -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 
-# Builds for this machine alone, draws the features of AUDIO, and briefly times each kernel.
+# Builds for this machine alone, draws the features of AUDIO, and briefly times some kernels.
 run:
 	@scripts/install-packages $(BUILD_PACKAGES)
-	cmake -S . -B build/run -G Ninja -DTWIDDLE_ISAS=native -DTWIDDLE_MPI=OFF --log-level=WARNING
+	cmake -S . -B build/run -G Ninja -DTWIDDLE_ISAS=native -DTWIDDLE_MPI=OFF \
+	  -DTWIDDLE_QUICK_TOOLS=ON --log-level=WARNING
 	cmake --build build/run
 	@mkdir -p out
 	build/run/twiddle mel -o out/features.npy --png out/features.png -- "$$AUDIO"
-	build/run/twiddle bench --n-fft 400 --batch 8 --iters 5
+	build/run/twiddle bench fft convolve mel stft welch bracket term matmul --n-fft 400 --batch 8 --iters 5
 
 .PHONY: packages test-environment lint-environment test-build bench-build
 packages:
@@ -48,7 +52,8 @@ test-build: test-environment
 	  -C cmake.define.TWIDDLE_QUICK_TOOLS=ON -C cmake.define.TWIDDLE_ISAS=$(TESTED_ISAS)
 
 bench-build: test-environment
-	$(INSTALL) -C build-dir=build/bench -C cmake.define.TWIDDLE_BENCH=ON
+	$(INSTALL) -C build-dir=build/bench -C cmake.define.TWIDDLE_BENCH=ON \
+	  -C cmake.define.TWIDDLE_ISAS=runnable
 
 test: test-build
 	$(WITH_WGPU) ctest --test-dir build/test --output-on-failure --parallel 2
@@ -58,8 +63,8 @@ test-sanitized:
 	@scripts/install-packages $(BUILD_PACKAGES) libgtest-dev
 	scripts/test-matrix address
 
-fuzz:
-	@scripts/install-packages $(BUILD_PACKAGES) libgtest-dev
+fuzz: test-build
+	@scripts/install-python-group $(VENV) fuzz
 	scripts/fuzz 600
 
 # Adds the slow matrices, and the cases that `test` only samples.
@@ -70,7 +75,15 @@ test-full: TESTED_ISAS := all
 test-full: test test-sanitized lint bench-build
 	scripts/test-matrix --build-only fuzz
 	scripts/test-matrix thread highway neon
+	@scripts/install-python-group $(VENV) macos
+	scripts/build-for-macos $(VENV)
 	scripts/test-packages
+
+# For other machines, in dist/.
+wheel:
+	@scripts/install-packages $(BUILD_PACKAGES) python3-dev python3-venv
+	@scripts/install-python-group $(VENV) packaging
+	scripts/build-wheel $(VENV) dist
 
 test-all-lengths: test-build
 	TWIDDLE_TEST_ALL_LENGTHS=1 $(PYTHON) -m pytest tests/python/test_cuda_compiles.py
@@ -108,10 +121,10 @@ bench: packages
 	build/bench/bench/bench_bracket --json out/bracket.json
 	scripts/local-ranks 2 build/bench/bench/bench_mpi --json out/mpi.json
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE build/bench/bench/bench_openblas --json out/openblas.json
-	$(VENV)/bin/twiddle bench --threads 1,2 --json out/native.json
-	$(PYTHON) -m twiddle.bench --native out/native.json --native out/fftw.json \
+	$(VENV)/bin/twiddle bench --threads 1,2 --iters 7 --json out/native.json
+	$(PYTHON) -m twiddle.bench --iters 7 --warmup 1 --native out/native.json --native out/fftw.json \
 	  --native out/bracket.json --native out/mpi.json --native out/openblas.json \
 	  --json out/bench.json --html out/bench.html
 
 clean:
-	rm -rf build out
+	rm -rf build dist out

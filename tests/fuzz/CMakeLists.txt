@@ -1,4 +1,4 @@
-add_library(parsers STATIC parsers.cpp)
+add_library(parsers STATIC parsers.cpp term_tables.cpp)
 target_link_libraries(parsers PUBLIC twiddle_tools)
 target_compile_definitions(parsers PRIVATE $<$<BOOL:${TWIDDLE_AUDIO_FILES}>:TWIDDLE_AUDIO_FILES>)
 

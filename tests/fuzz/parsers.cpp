@@ -13,6 +13,7 @@
 #include "op/estimate.h"
 #include "report/html.h"
 #include "simulate/checkpoint.h"
+#include "term_tables.h"
 #include "twiddle/audio/recipe.h"
 #include "twiddle/io.h"
 #include "twiddle/learned/compiled.h"
@@ -184,8 +185,12 @@ void use_gguf(std::string_view input) {
       moe::Packed::from_gguf(blocks, format, {std::ssize(blocks) / row_bytes, terms * across});
   surely([&] {
     const Array<std::byte> back = packed.to_gguf();
-    expect(std::ranges::equal(std::span(back.data(), back.size()), blocks), "the same blocks");
-    packed.dequantize();
+    const Array<float> weights = packed.dequantize();
+    const bool loses_payloads =
+        !moe::is_quantized(format) && std::any_of(weights.data(), weights.data() + weights.size(),
+                                                  [](float x) { return std::isnan(x); });
+    expect(loses_payloads || std::ranges::equal(std::span(back.data(), back.size()), blocks),
+           "the same blocks");
   });
 }
 
@@ -235,7 +240,8 @@ std::span<const Parser> parsers() {
       Parser{"gguf", gguf_examples, use_gguf},
       Parser{"model", model_examples, use_model},
       Parser{"name", name_examples, use_name},
-      Parser{"report", report_examples, use_report}};
+      Parser{"report", report_examples, use_report},
+      Parser{"term", term_table_examples, use_term_tables}};
   return kAll;
 }
 

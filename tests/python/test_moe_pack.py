@@ -106,3 +106,12 @@ def test_floats_of_another_format_are_refused():
     for array, format in [("f32", "f16"), ("f16", "bf16"), ("bf16", "f16"), ("f32", "q8_0")]:
         with pytest.raises(TypeError, match=f"expected bytes of {format}"):
             moe.pack_gguf(gaussian((4, 32), array), format, (4, 32))
+
+
+@pytest.mark.parametrize(("format", "infinity"), [("f16", 0x7C00), ("bf16", 0x7F80)])
+def test_every_half_keeps_its_bits_or_stays_a_nan(format, infinity):
+    bits = np.arange(1 << 16, dtype="u2")
+    back = np.frombuffer(moe.pack_gguf(bits.view("u1"), format, (256, 256)).to_gguf(), "u2")
+    is_nan = bits & 0x7FFF > infinity
+    assert_array_equal(back[~is_nan], bits[~is_nan])
+    assert (back[is_nan] & 0x7FFF > infinity).all()
