@@ -201,3 +201,22 @@ def test_both_tools_check_the_bracket(program):
     assert {row["kernel"] for row in rows} == {"bracket", "bracket, dealias", "bracket, real"}
     assert {tuple(row["shape"]) for row in rows} == {(2, 2, 15, 15, 3), (2, 2, 16, 16, 3)}
     assert all(0 < row["max_err"] < 1e-6 and row["ms"] > 0 for row in rows)
+
+
+def test_a_table_has_the_fastest_peer_of_each_case(tmp_path):
+    def row(implementation, ms, ratio=None, threads=1):
+        case = {"kernel": "mel", "direction": None, "n_fft": 400, "shape": [1, 8], "dtype": "f"}
+        timing = {"device": "cpu", "threads": threads, "ms": ms, "ratio": ratio}
+        return case | timing | {"implementation": implementation}
+
+    rows = [row("twiddle", 2), row("twiddle", 1, threads=2), row("torch (tuned)", 6, 3)]
+    rows += [row("torch", 1.5, 1.5, 2), row("jax", 9, 4.5), row("jax (calling twiddle)", 2, 1)]
+    rows += [row("librosa", None), row("twiddle", 40), row("numpy", 20, 0.5)]
+    (report := tmp_path / "bench.json").write_text(json.dumps({"rows": rows}))
+    (page := tmp_path / "page.md").write_text("a\n<!-- table: Python mel -->\nold\n<!-- end -->\n")
+    run(sys.executable, ROOT / "scripts/benchmark_tables.py", report, page, check=True)
+    assert page.read_text().splitlines()[4:] == [
+        "| mel, n = 400 | 1 × 8 | f | 2.00 | torch | 3.0× |",
+        "| mel, n = 400 | 1 × 8 | f | 40.0 | NumPy | 0.50× |",
+        "<!-- end -->",
+    ]
