@@ -5,10 +5,10 @@
 
 #include "../fake_apple/mac.h"
 #include "energy/apple/energy_model.h"
+#include "energy/calorimeter.h"
 #include "energy_support.h"
-#include "report/calibration_table.h"
+#include "op/estimate.h"
 #include "support.h"
-#include "tuning/calibrator.h"
 
 namespace twiddle::energy::apple {
 namespace {
@@ -87,21 +87,20 @@ class AppleMeters : public testing::Test, public test::TickingClock {
 
   Mac::Process& process(int pid) { return mac_.processes.value()[pid]; }
 
-  /// A row for each loop, of one GFLOP a call.
-  std::vector<CalibrationRow> calibrate(const std::vector<std::pair<Device, Load>>& loops) {
-    tuning::Calibrator calibrator(open_all_channels(*this), *this);
-    calibrator.calorimeter().measure_idle(1);
+  /// The energy of a call in each loop.
+  std::vector<Figure> calibrate(const std::vector<std::pair<Device, Load>>& loops) {
+    Calorimeter calorimeter(open_all_channels(*this), *this);
+    calorimeter.measure_idle(1);
+    std::vector<Figure> figures;
     for (const auto& loop : loops) {
       const auto calls = [&](Index count) {
         run(loop.second, static_cast<double>(count) * kCallSeconds);
       };
-      calibrator.add({{"matmul", {1}, "f32", 1e9}, loop.first, loop.first, 1}, calls, 1, true);
+      figures.push_back(calorimeter.energy_of(calorimeter.loop(loop.first, calls, 1)).figure);
     }
-    return calibrator.rows();
+    return figures;
   }
-  static double watts_of(const CalibrationRow& row) {
-    return row.uj_per_gflop.value_or(0) / 1e6 / kCallSeconds;
-  }
+  static double watts_of(const Figure& call) { return call.joules.value_or(0) / kCallSeconds; }
 
   static Mac& load_fake() {
     ::setenv("TWIDDLE_IOREPORT_LIBRARY", FAKE_APPLE, 1);
@@ -137,7 +136,7 @@ TEST_F(AppleMeters, SubtractIdleFromTheWholeCpu) {
   EXPECT_NEAR(watts_of(rows[0]), 11, 0.1);
   EXPECT_EQ(rows[1].scope, "cpu+dram+gpu");
   EXPECT_NEAR(watts_of(rows[1]), 21.2, 0.2);
-  EXPECT_NEAR(report::cpu_over_gpu_energy(rows[1], rows).value_or(0), 11 / 21.2, 0.01);
+  EXPECT_TRUE(are_comparable(rows[0].scope, rows[1].scope));
 }
 
 TEST_F(AppleMeters, TurnToThisProcessWhereTheCpusChannelIsBlind) {
@@ -147,7 +146,7 @@ TEST_F(AppleMeters, TurnToThisProcessWhereTheCpusChannelIsBlind) {
   EXPECT_EQ(rows[0].scope, "process+gpu");
   EXPECT_NEAR(watts_of(rows[0]), 21.1, 0.2);
   EXPECT_EQ(rows[1].scope, "process");
-  EXPECT_EQ(rows[1].grade, "counter");
+  EXPECT_EQ(rows[1].grade, Grade::counter);
   EXPECT_NEAR(watts_of(rows[1]), 10, 0.1);
   EXPECT_LT(now(), 3.5);  // Neither loop waited for a channel that rests.
 }
@@ -196,9 +195,9 @@ TEST_F(AppleMeters, RefuseAGpuThatIsSharedOrThatWorksForTheCpu) {
   const auto rows = calibrate({{Device::cpu(), {.cpu = 10, .gpu = 0.5}},
                                {kGpu, {.gpu = 20, .others_time = 0.01}},
                                {kGpu, {.gpu = 20, .others_time = 0.1}}});
-  EXPECT_EQ(rows[0].refusal, "gpu_active_in_cpu_run");
+  EXPECT_EQ(rows[0].refusal, Refusal::gpu_active_in_cpu_run);
   EXPECT_EQ(rows[1].refusal, std::nullopt);
-  EXPECT_EQ(rows[2].refusal, "gpu_shared");
+  EXPECT_EQ(rows[2].refusal, Refusal::gpu_shared);
 }
 
 TEST_F(AppleMeters, NeverTakeAFrozenGpuForAnUnusedOne) {
