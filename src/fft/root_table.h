@@ -83,4 +83,13 @@ class RootTable {
   std::vector<Parts> coarse_;
 };
 
+/// `untangling_factor` for bins 0 to `last` of n real samples.
+template <class T>
+std::vector<Root<T>> untangling_factors(Index n, Index last) {
+  const RootTable<T> root(n);
+  std::vector<Root<T>> factors(last + 1);
+  for (Index k = 0; k <= last; ++k) factors[k] = untangling_factor<T>(root.wide(k));
+  return factors;
+}
+
 }  // namespace twiddle::fft

@@ -16,12 +16,12 @@ constexpr double kMostMissed = 0.05;
 /// All cores, and the memory.
 class WholeCpu final : public PacedSource {
  public:
-  explicit WholeCpu(Clock& clock) : PacedSource(clock), cpu_(Part::cpu, model_.sample()) {
-    description = {.grade = Grade::counter, .source = "ioreport", .scope = "cpu"};
-    if (const auto first = model_.sample(); joules_of(Part::dram, first)) {
-      dram_.emplace(Part::dram, first);
-      description.scope = "cpu+dram";
-    }
+  WholeCpu(Clock& clock, std::unique_ptr<const EnergyModel> model,
+           const std::vector<ChannelValue>& first)
+      : PacedSource(clock), model_(std::move(model)), cpu_(Part::cpu, first) {
+    if (joules_of(Part::dram, first)) dram_.emplace(Part::dram, first);
+    description = {
+        .grade = Grade::counter, .source = "ioreport", .scope = dram_ ? "cpu+dram" : "cpu"};
   }
 
   std::string vouch() override {
@@ -33,13 +33,13 @@ class WholeCpu final : public PacedSource {
 
  private:
   double read(double /*now*/) override {
-    const std::vector<ChannelValue> sample = model_.sample();
+    const std::vector<ChannelValue> sample = model_->sample();
     cpu_joules_ = cpu_.advance(sample);
     if (dram_) dram_joules_ = dram_->advance(sample);
     return cpu_joules_ + dram_joules_;
   }
 
-  EnergyModel model_;
+  std::unique_ptr<const EnergyModel> model_;
   PartTotal cpu_;
   std::optional<PartTotal> dram_;
   double cpu_joules_ = 0;
@@ -74,8 +74,7 @@ std::optional<ProcessTree> tree_if_billed() try { return ProcessTree(); } catch 
 
 /// On some systems the CPU's channel stands still, or moves only every second or two. One that sees
 /// our work moves often, and by about as much as the kernel bills to us, or more.
-void require_sight(Clock& clock) {
-  const EnergyModel model;
+void require_sight(const EnergyModel& model, Clock& clock) {
   std::optional<ProcessTree> own = tree_if_billed();
   PartTotal cpu(Part::cpu, model.sample());
   double shown = 0;
@@ -92,8 +91,10 @@ void require_sight(Clock& clock) {
 }  // namespace apple
 
 std::unique_ptr<Source> open_apple_cpu(Clock& clock) try {
-  apple::require_sight(clock);
-  return std::make_unique<apple::WholeCpu>(clock);
+  auto model = std::make_unique<const apple::EnergyModel>();
+  apple::require_sight(*model, clock);
+  const std::vector<apple::ChannelValue> first = model->sample();
+  return std::make_unique<apple::WholeCpu>(clock, std::move(model), first);
 } catch (const Refused& first) {
   try {
     return std::make_unique<apple::OwnCpu>(clock);

@@ -1,6 +1,7 @@
 #include "energy/apple/process_tree.h"
 
 #include <algorithm>
+#include <optional>
 
 #include <unistd.h>
 
@@ -10,13 +11,11 @@
 namespace twiddle::energy::apple {
 namespace {
 
-/// The start of a process that has just ended, or runs as another user.
-constexpr std::uint64_t kUnreadable = std::numeric_limits<std::uint64_t>::max();
-
-Usage usage_of(int pid) {
+/// None for a process that has just ended, or runs as another user.
+std::optional<Usage> usage_of(int pid) {
   Usage usage{};
   if (libproc().proc_pid_rusage(pid, kUsageVersion, reinterpret_cast<void**>(&usage)) != 0)
-    usage.start_time = kUnreadable;
+    return std::nullopt;
   return usage;
 }
 
@@ -43,18 +42,21 @@ void ProcessTree::read() {
   if (living.empty()) refuse(Refusal::counter_unavailable, "a process's own energy needs macOS 13");
   // An orphan is no longer anyone's child.
   for (const auto& [identity, spent] : living_) {
-    if (!living.contains(identity) && usage_of(identity.first).start_time == identity.second)
-      read_from(identity.first, living);
+    if (living.contains(identity)) continue;
+    const std::optional<Usage> usage = usage_of(identity.first);
+    if (usage && usage->start_time == identity.second) read_from(identity.first, living);
   }
   living_ = std::move(living);
 }
 
 void ProcessTree::read_from(int pid, std::map<Identity, Spent>& living) {
-  const Usage usage = usage_of(pid);
+  const std::optional<Usage> found = usage_of(pid);
+  if (!found) return;
+  const Usage& usage = *found;
   const Identity identity(pid, usage.start_time);
   const Spent now{static_cast<std::int64_t>(usage.energy_nj),
                   static_cast<std::int64_t>(usage.user_time + usage.system_time)};
-  if (usage.start_time == kUnreadable || !living.emplace(identity, now).second) return;
+  if (!living.emplace(identity, now).second) return;
   const Spent before = living_.contains(identity) ? living_.at(identity) : Spent();
   seen_.energy_nj += now.energy_nj - before.energy_nj;
   seen_.time += now.time - before.time;

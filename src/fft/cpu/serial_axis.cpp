@@ -22,9 +22,8 @@ class FourierAxis final : public SerialAxis<T> {
         points_(is_real_ ? problem.length / 2 : problem.length),
         transform_(make_signal_transform<T>(points_)) {
     if (!is_real_) return;
-    untangling_.resize(points_ / 2 + kMostLanes + 1);  // With room for a whole run at the end.
-    const RootTable<T> root(problem.length);
-    for (Index k = 0; k <= points_ / 2; ++k) untangling_[k] = untangling_factor<T>(root.wide(k));
+    untangling_ = untangling_factors<T>(problem.length, points_ / 2);
+    untangling_.resize(untangling_.size() + kMostLanes);  // Room for a whole run at the end.
   }
 
   Index table_bytes() const override { return transform_->table_bytes() + bytes_of(untangling_); }

@@ -84,10 +84,7 @@ Tables<T>::Tables(Index length)
 template <class T>
 RealTables<T>::RealTables(Index length)
     : length(length), complex(is_paired() ? length / 2 : length) {
-  if (!is_paired()) return;
-  const RootTable<T> root(length);
-  untangling.reserve(length / 4 + 1);
-  for (Index k = 0; k <= length / 4; ++k) untangling.push_back(untangling_factor<T>(root.wide(k)));
+  if (is_paired()) untangling = untangling_factors<T>(length, length / 4);
 }
 
 template <class T>

@@ -29,10 +29,7 @@ class CyclicFilter {
         bins_(half_ > 0 ? Shape{half_} : block.spectrum_shape()),
         transform_(half_ > 0 ? Problem{.shape = {half_}, .axes = {0}, .is_double = block.is_double}
                              : block) {
-    if (half_ == 0) return;
-    const RootTable<Real> root(block.length());
-    for (Index k = 0; k <= half_ / 2; ++k)
-      untangling_.push_back(untangling_factor<Real>(root.wide(k)));
+    if (half_ > 0) untangling_ = untangling_factors<Real>(block.length(), half_ / 2);
   }
 
   void set_kernel(std::byte* scratch, const UntypedView& kernel, int threads) const {
