@@ -23,9 +23,15 @@ constinit Guarded<std::vector<fs::path>> added_folders;
 std::timed_mutex loading;
 constinit thread_local bool holds_loading = false;
 
+/// By the system's clock, since GCC 12's ThreadSanitizer cannot see a wait by the steady one.
+void hold_loading() {
+  holds_loading =
+      loading.try_lock_until(std::chrono::system_clock::now() + std::chrono::seconds(5));
+}
+
 [[maybe_unused]] const int loading_handlers = pthread_atfork(
-    [] { holds_loading = loading.try_lock_for(std::chrono::seconds(5)); },
-    [] { holds_loading ? loading.unlock() : void(); }, [] { new (&loading) std::timed_mutex; });
+    hold_loading, [] { holds_loading ? loading.unlock() : void(); },
+    [] { new (&loading) std::timed_mutex; });
 
 std::vector<fs::path> package_folders() {
   std::vector<fs::path> folders = added_folders.with([](const auto& added) { return added; });
