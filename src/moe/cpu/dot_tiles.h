@@ -40,7 +40,7 @@ TWIDDLE_INLINE void add_products(const Held& held, const Passing& passing, const
 
 template <class T, int kRows, int kColumns>
 TWIDDLE_INLINE void dot_columns(const DotTile& tile, Index first, Prefetcher& prefetcher) {
-  BracketGrid<Lanes, kRows, kColumns> sums;
+  Grid<Lanes, kRows, kColumns> sums;
   sums.clear();
   std::array<const T*, kColumns> columns;
   for (int i = 0; i < kColumns; ++i)

@@ -46,15 +46,14 @@ struct ByteDots {
   }
 
   template <Scheme kScheme, int kRows>
-  TWIDDLE_INLINE static BracketGrid<I32, kRows> multiply(const auto& levels,
-                                                         const Tokens<kScheme>* tokens,
-                                                         Index group) {
+  TWIDDLE_INLINE static Grid<I32, kRows> multiply(const auto& levels, const Tokens<kScheme>* tokens,
+                                                  Index group) {
     static_assert(!kScheme.has_start || kScheme.run == kScheme.group);
     constexpr int kWords = kScheme.run / 4;
-    BracketGrid<I32, kRows> dots;
+    Grid<I32, kRows> dots;
 #pragma GCC unroll 2
     for (unsigned run = 0; run < kScheme.group / kScheme.run; ++run) {
-      BracketGrid<I16, kRows> sums;
+      Grid<I16, kRows> sums;
       sums.each([&](I16& sum, int row, int /*half*/) TWIDDLE_INLINE_LAMBDA {
         if (kScheme.has_start)
           sum = simd::bit_cast<std::int16_t>(simd::repeat_word(&tokens[row].starts[group]));
@@ -93,8 +92,8 @@ struct WideDots {
   }
 
   template <Scheme kScheme, int kRows>
-  TWIDDLE_INLINE static BracketGrid<I32, kRows> multiply(const auto& levels,
-                                                         const WideTokens* tokens, Index group) {
+  TWIDDLE_INLINE static Grid<I32, kRows> multiply(const auto& levels, const WideTokens* tokens,
+                                                  Index group) {
     const auto add = [](I32& dot, U32 weights, U32 terms, bool is_first) TWIDDLE_INLINE_LAMBDA {
       if constexpr (!std::is_void_v<Instruction>) {
         if (!is_first) return Instruction::add_shorts(dot, weights, terms);
@@ -103,7 +102,7 @@ struct WideDots {
           pair_sums(simd::bit_cast<std::int16_t>(weights), simd::bit_cast<std::int16_t>(terms));
       dot = is_first ? pairs : dot + pairs;
     };
-    BracketGrid<I32, kRows> dots;
+    Grid<I32, kRows> dots;
     accumulate<kScheme.group / 2>(dots, levels, 0, tokens, group * kScheme.group, add);
     return dots;
   }
@@ -135,10 +134,9 @@ struct QuadDots {
   }
 
   template <Scheme kScheme, int kRows>
-  TWIDDLE_INLINE static BracketGrid<I32, kRows> multiply(const auto& levels,
-                                                         const Tokens<kScheme>* tokens,
-                                                         Index group) {
-    BracketGrid<I32, kRows> dots;
+  TWIDDLE_INLINE static Grid<I32, kRows> multiply(const auto& levels, const Tokens<kScheme>* tokens,
+                                                  Index group) {
+    Grid<I32, kRows> dots;
     dots.each([&](I32& dot, int row, int /*half*/)
                   TWIDDLE_INLINE_LAMBDA { dot = start<kScheme>(tokens[row], group); });
     accumulate<kScheme.group / 4>(
@@ -156,9 +154,9 @@ struct MatrixDots : QuadDots<Instruction> {
   using Quads = QuadDots<Instruction>;
 
   template <Scheme kScheme, int kRows>
-  TWIDDLE_INLINE static BracketGrid<I32, kRows> multiply(const auto& levels, const auto* tokens,
-                                                         Index group) {
-    BracketGrid<I32, kRows / 2, 4> squares;
+  TWIDDLE_INLINE static Grid<I32, kRows> multiply(const auto& levels, const auto* tokens,
+                                                  Index group) {
+    Grid<I32, kRows / 2, 4> squares;
     squares.clear();
 #pragma GCC unroll 4
     for (unsigned step = 0; step < kScheme.group / 8; ++step) {
@@ -174,7 +172,7 @@ struct MatrixDots : QuadDots<Instruction> {
                                      levels.operand(2 * step + 1, across / 2), across % 2));
       });
     }
-    BracketGrid<I32, kRows> dots;
+    Grid<I32, kRows> dots;
     unroll<kRows / 2 * 4>([&](auto i) TWIDDLE_INLINE_LAMBDA {
       const auto& four = squares.cells[i / 4];
       const U32 sums =

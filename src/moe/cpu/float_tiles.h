@@ -55,7 +55,7 @@ inline constexpr int kFloatTicks = Prefetcher::ticks_for(kDepthUnit * kPanel * s
 
 template <class T, bool kPaired, int kRows, int kPanels, bool kKeeps>
 TWIDDLE_INLINE void multiply_panels(const Tile& tile, Prefetcher& prefetcher) {
-  BracketGrid<Lanes, kRows, 2 * kPanels> sums;
+  Grid<Lanes, kRows, 2 * kPanels> sums;
   sums.clear();
   for (int row = 0; kRows > kShortHeight && row < kRows; ++row)
     simd::prefetch(tile.sums, row * kSumPitch);

@@ -173,8 +173,7 @@ void integer_tile(const Tile& shared_tile, Prefetcher& shared) {
   alignas(Lanes) std::array<float, kRows * kPanel> sums{};  // The registers are for the integers.
   Group::for_each(
       tile, prefetcher, [&](const Group& group, std::size_t index) TWIDDLE_INLINE_LAMBDA {
-        BracketGrid<I32, kRows> dots =
-            Dots::template multiply<kScheme, kRows>(group, tokens, index);
+        Grid<I32, kRows> dots = Dots::template multiply<kScheme, kRows>(group, tokens, index);
         dots.each([&](I32 dot, int row, int half) TWIDDLE_INLINE_LAMBDA {
           float* const place = &sums[row * kPanel + half * kLanes];
           Lanes scale = group.factors.scale(half);

@@ -40,7 +40,7 @@ void pair_tile(const Tile& shared_tile, Prefetcher& shared) {
   Prefetcher prefetcher = shared;  // Copies, which the stores cannot alias.
   const Tile tile = shared_tile;
   const auto* const tokens = reinterpret_cast<const PairTokens*>(tile.tokens);
-  BracketGrid<Lanes, kRows> sums;
+  Grid<Lanes, kRows> sums;
   sums.clear();
   for (Index k = 0; k < tile.depth; k += kDepthUnit) {
     prefetcher.tick<kPairTicks>();

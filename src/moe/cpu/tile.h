@@ -60,7 +60,7 @@ inline void run_tiles(const Tiles& tiles, const Tile& all, Index rows, Prefetche
 
 /// One value for each row of a tile and each of its registers across.
 template <class V, int kRows, int kAcross = 2>
-struct BracketGrid {
+struct Grid {
   std::array<std::array<V, kAcross>, kRows> cells;
 
   template <class Body>
