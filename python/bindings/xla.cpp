@@ -1,4 +1,6 @@
 // One handler for all of JAX's calls. It lends XLA's buffers to `twiddle._adapter.xla.serve`.
+#include <atomic>
+
 #include "arrays.h"
 #include "xla_api.h"
 

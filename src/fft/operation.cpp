@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/check.h"
 #include "core/integer.h"
 #include "fft/gpu/plane_kernel.h"
 #include "fft/reference.h"

@@ -2,7 +2,10 @@
 #include "cuda_counters.h"
 #include "spectral/term/equations.h"
 #include "support.h"
-#include "twiddle.h"
+#include "twiddle/audio.h"
+#include "twiddle/fft.h"
+#include "twiddle/moe.h"
+#include "twiddle/spectral.h"
 
 namespace twiddle {
 namespace {

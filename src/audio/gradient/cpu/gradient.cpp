@@ -5,6 +5,7 @@
 #include "audio/frames/cpu/spectrum_kernels.h"
 #include "audio/gradient/backend.h"
 #include "audio/mel/cpu/mel_kernels.h"
+#include "core/check.h"
 #include "core/layout.h"
 #include "core/scratch.h"
 #include "simd/isa.h"

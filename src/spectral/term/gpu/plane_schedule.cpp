@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/check.h"
 #include "core/integer.h"
 #include "gpu/box.h"
 
