@@ -23,7 +23,9 @@ class FourierAxis final : public SerialAxis<T> {
         transform_(make_signal_transform<T>(points_)) {
     if (!is_real_) return;
     untangling_ = untangling_factors<T>(problem.length, points_ / 2);
-    untangling_.resize(untangling_.size() + kMostLanes);  // Room for a whole run at the end.
+    const std::size_t size = untangling_.size() + kMostLanes;  // Room for a whole run at the end.
+    untangling_.reserve(size);                                 // Resizing alone would double it.
+    untangling_.resize(size);
   }
 
   Index table_bytes() const override { return transform_->table_bytes() + bytes_of(untangling_); }

@@ -172,8 +172,8 @@ std::vector<double> make_twiddles(const GroupSchedule& schedule) {
 
 std::vector<double> make_untangling(Index length) {
   std::vector<double> factors;
-  const RootTable<double> root(length);
-  for (Index k = 0; k <= length / 2; ++k) append(factors, untangling_factor<double>(root.wide(k)));
+  for (const Root<double> factor : untangling_factors<double>(length, length / 2))
+    append(factors, factor);
   return factors;
 }
 
